@@ -45,8 +45,33 @@ export class CaseBook {
 
   remove(it: Case): void {
     this.options.cases.delete(it.id);
-    this.casesOfWorkload.delete(it.job.workload, it.id);
+    this.unload(it);
     this.options.onRemoved(it);
+  }
+
+  /** For a closed case that is stored. */
+  load(it: Case): void {
+    this.options.cases.rows.set(it.id, it);
+    this.casesOfWorkload.add(it.job.workload, it.id);
+  }
+
+  unload(it: Case): void {
+    this.options.cases.rows.delete(it.id);
+    this.casesOfWorkload.delete(it.job.workload, it.id);
+  }
+
+  /** The workloads in which these changes may reopen a closed case. */
+  workloadsOf(changes: readonly FindingChange[]): Set<string> {
+    const workloads = new Set<string>();
+    for (const { kind, finding } of changes) {
+      if (!isForOwner(finding)) continue;
+      const it = this.get(this.options.memberships.get(finding.subject));
+      const isSameCause = finding.hiddenBy === undefined && it?.finding.rule === finding.rule;
+      if (kind === 'updated' && isSameCause) continue;
+      const workload = (it?.job ?? this.options.jobSummary(finding.subject))?.workload;
+      if (workload !== undefined) workloads.add(workload);
+    }
+    return workloads;
   }
 
   startAfresh(it: Case): void {
@@ -73,9 +98,8 @@ export class CaseBook {
   }
 
   /** On becoming leader: exemptions may have changed since the cases were stored. */
-  restore(open: Finding[], now: number): void {
-    const changes = open.map((finding): FindingChange => ({ kind: 'updated', finding }));
-    this.apply(changes, now);
+  restore(open: readonly FindingChange[], now: number): void {
+    this.apply(open, now);
     for (const key of [...this.options.memberships.rows.keys()])
       if (this.findings.get(key).size === 0) this.leave(key, 'ended', now, new Set());
   }

@@ -1,4 +1,5 @@
 import type { JobSummary } from '../core/views.js';
+import type { FindingChange } from '../findings/finding.js';
 import { WEEK } from '../support/time.js';
 import { alerts, incidents } from './alerts.js';
 import { type Case, cases, departures, memberships } from './case.js';
@@ -18,6 +19,7 @@ import { Outbox, type OutboxOptions } from './outbox.js';
 import { OwnerDesk } from './owner-desk.js';
 import { OwnerMessages } from './owner-messages.js';
 import { audit, Releases } from './releases.js';
+import { Shelf, shelvedKeys } from './shelf.js';
 import { situationOf, waitingFor } from './situation.js';
 import { Summaries } from './summaries.js';
 
@@ -33,7 +35,8 @@ export type Desks = Awaited<ReturnType<typeof openDesks>>;
 export async function openDesks(context: NotifyContext, wiring: Wiring) {
   const { journal, core, inBackground } = wiring;
   const now = context.clock.now();
-  const outbox: Outbox = new Outbox(await journal.track(noticesOf(context.mode)), {
+  const shelved = await shelvedKeys(context);
+  const outbox: Outbox = new Outbox(await journal.track(noticesOf(context.mode), shelved), {
     ...context,
     ...wiring,
     onOutcome: ({ content }) => content.kind === 'case' && owners.lookAgain(book.get(content.caseId)),
@@ -43,7 +46,7 @@ export async function openDesks(context: NotifyContext, wiring: Wiring) {
     return notice?.posted ? now - notice.posted.at < WEEK : notice?.intentAt !== undefined;
   };
   const book: CaseBook = new CaseBook({
-    cases: await journal.track(cases),
+    cases: await journal.track(cases, shelved),
     memberships: await journal.track(memberships),
     jobSummary: (key) => core.jobSummary(key),
     isExempt: (job, rule) => exemptionOf(context.config, job, rule) !== undefined,
@@ -51,6 +54,7 @@ export async function openDesks(context: NotifyContext, wiring: Wiring) {
     onDeparture: (jobKey, departure) => journal.add(departures.put(jobKey, departure)),
     onRemoved: (it) => journal.add(evidence.remove(it.id)),
   });
+  const shelf = new Shelf({ context, journal, book, outbox, release: (it) => owners.release(it) });
   const incidentBook = new IncidentBook(await journal.track(incidents), await journal.track(alerts));
   const oncall = new OncallDesk(context, core, incidentBook, outbox);
   const notes = new OncallNotes(context, await journal.track(unreachedOwners), outbox);
@@ -59,7 +63,9 @@ export async function openDesks(context: NotifyContext, wiring: Wiring) {
   const reclaimer = new IdleReclaimer({ context, book, outbox, messages, releases, inBackground });
 
   const open = await core.openFindings();
-  book.restore(open, now);
+  const unchanged = open.map((finding): FindingChange => ({ kind: 'updated', finding }));
+  await shelf.recall(book.workloadsOf(unchanged));
+  book.restore(unchanged, now);
   oncall.restore(open, [...book.all], now);
 
   const keepEvidence = async ({ id, job, finding: { rule } }: Case): Promise<void> => {
@@ -77,5 +83,5 @@ export async function openDesks(context: NotifyContext, wiring: Wiring) {
   });
   const digest = new Digest(context, await journal.track(marks), notes);
   const summaries = new Summaries(context, core, outbox);
-  return { outbox, book, incidentBook, owners, oncall, notes, releases, digest, summaries, isRecent };
+  return { outbox, book, shelf, incidentBook, owners, oncall, notes, releases, digest, summaries, isRecent };
 }

@@ -20,6 +20,7 @@ export async function keepHouse(
     ({ expiresAt, content }) => expiresAt < now && !(content.kind === 'case' && desks.book.get(content.caseId)),
   );
   for (const part of [desks.incidentBook, desks.notes, desks.releases]) part.forgetOld(now);
+  await desks.shelf.forgetOld(now);
 
   const sweep = async <T>(table: Table<T>, isOver: (row: T) => boolean): Promise<void> => {
     for await (const [key, row] of table.scan(records)) if (isOver(row)) journal.add(table.remove(key));

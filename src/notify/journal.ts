@@ -38,8 +38,13 @@ export class Journal {
     private readonly lease: Lease,
   ) {}
 
-  async track<T>(table: Table<T>): Promise<Tracked<T>> {
-    const rows = await table.all(this.records);
+  get hasUnsaved(): boolean {
+    return this.unsaved.size > 0;
+  }
+
+  async track<T>(table: Table<T>, leftInStore?: ReadonlySet<string>): Promise<Tracked<T>> {
+    const rows = new Map<string, T>();
+    for await (const [key, row] of table.scan(this.records)) if (!leftInStore?.has(key)) rows.set(key, row);
     return new Tracked(table, rows, (name, key, change) => this.unsaved.set(`${name}\0${key}`, change));
   }
 

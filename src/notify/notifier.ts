@@ -26,6 +26,7 @@ export class Notifier {
   private dispatching: Promise<void> | undefined;
   private timer?: NodeJS.Timeout;
   private state: 'new' | 'running' | 'stopped' = 'new';
+  private isCheckingInbox = false;
   private lastComplaint = '';
 
   private constructor(
@@ -46,19 +47,20 @@ export class Notifier {
 
   /** What must be stored in one batch with these changes. Call `committed` once it is. */
   async plan(now: number, changes: readonly FindingChange[]): Promise<Change[]> {
-    const { book, owners, oncall } = this.desks;
+    const { book, shelf, owners, oncall } = this.desks;
+    await shelf.recall(book.workloadsOf(changes));
     return this.journal.handOver(() => {
       for (const it of book.apply(changes, now)) owners.changed(it);
       oncall.apply(changes, now);
       oncall.work(now);
+      shelf.putAway(now);
     });
   }
 
   committed(): void {
     this.journal.committed();
     if (this.state === 'stopped') return;
-    if (this.state === 'new')
-      this.timer = setInterval(() => this.chore('inbox', 0, () => this.round(true)), INBOX_MILLISECONDS).unref();
+    if (this.state === 'new') this.timer = setInterval(() => void this.checkInbox(), INBOX_MILLISECONDS).unref();
     this.state = 'running';
     const { context, desks, journal } = this;
     this.inBackground(this.round());
@@ -95,6 +97,16 @@ export class Notifier {
     await this.desks.digest.stop();
   }
 
+  private async checkInbox(): Promise<void> {
+    if (this.isCheckingInbox) return;
+    this.isCheckingInbox = true;
+    // After a failed read, the round reports the cause.
+    const nudges = await inbox.all(this.context.records, { limit: 1 }).catch(() => undefined);
+    this.isCheckingInbox = false;
+    const hasWork = nudges?.size !== 0 || this.journal.hasUnsaved;
+    if (hasWork && this.state === 'running') this.chore('inbox', 0, () => this.round(true));
+  }
+
   private round(onlyIfNudged = false): Promise<void> {
     const done = this.rounds.then(async () => {
       const { records, clock } = this.context;
@@ -113,9 +125,11 @@ export class Notifier {
   }
 
   private async obey(nudge: Nudge, now: number): Promise<void> {
-    const { book, owners, oncall, notes, releases } = this.desks;
-    if (nudge.kind === 'workload') for (const it of book.ofWorkload(nudge.workload)) owners.changed(it);
-    else if (nudge.kind === 'everyone') for (const it of book.all) owners.changed(it);
+    const { book, shelf, owners, oncall, notes, releases } = this.desks;
+    if (nudge.kind === 'workload') {
+      await shelf.recall([nudge.workload]);
+      for (const it of book.ofWorkload(nudge.workload)) owners.changed(it);
+    } else if (nudge.kind === 'everyone') for (const it of book.all) owners.changed(it);
     else if (nudge.kind === 'link') {
       const request = await linkRequests.get(this.context.records, nudge.requestId);
       if (request) notes.showLinkRequest(nudge.requestId, request);

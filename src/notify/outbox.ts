@@ -81,6 +81,16 @@ export class Outbox {
     this.store(key, notice);
   }
 
+  /** For a notice that is stored and has no work left. */
+  load(key: string, notice: Notice): void {
+    this.notices.rows.set(key, notice);
+  }
+
+  unload(key: string): void {
+    this.notices.rows.delete(key);
+    this.waiting.delete(key);
+  }
+
   forget(isOver: (notice: Notice) => boolean): void {
     for (const [key, notice] of this.notices.rows) {
       if (!isOver(notice)) continue;

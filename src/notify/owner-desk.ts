@@ -75,6 +75,13 @@ export class OwnerDesk {
     this.parts.book.remove(it);
   }
 
+  /** False while the case may still need a look. */
+  release(it: Case): boolean {
+    if (this.due.has(it.id) || this.busy.has(it.job.user ?? '')) return false;
+    this.cap.discount(it);
+    return true;
+  }
+
   /** Starts on the cases that are due. Each promise is one account's. */
   work(now: number): Promise<void>[] {
     const byAccount = new Map<string, Case[]>();
