@@ -33,6 +33,7 @@ import {
   states,
 } from './state.js';
 import { accountRow, accountSheet, fleetSheet, publicTeam } from './tally-sheet.js';
+import { sumClosedWeeks } from './weeks.js';
 
 /** The starts of the oldest day and hour that are still kept. */
 interface Horizon {
@@ -65,6 +66,7 @@ export async function bookSealed(
   // A day that has lost some of its jobs is no longer ranked, unless it is today.
   const firstWholeDay = Math.min(startOfDay(now), Math.ceil((state.forgottenUntil ?? 0) / DAY) * DAY);
   forgetOldSpans(draft, state, horizon, Math.max(oldestJobDay, firstWholeDay));
+  await sumClosedWeeks(draft, state, { bookedHours: [...entries.hours.keys()], oldestDay: horizon.day, now });
   importBaseline(state, config.baselineFile);
   draft.write(states.put(STATE_KEY, state));
   return draft.changes();

@@ -2,9 +2,9 @@ import { setImmediate as breathe } from 'node:timers/promises';
 import { COLUMN, type JobPage, ROW_WIDTH } from './job-sheet.js';
 import { Numbering, withRoomFor } from './numbering.js';
 
-/** A page, and for each of the period's accounts whether its rows count. */
+/** A page, and for each of the period's accounts whether its rows count. Without that, all do. */
 export interface SummedSheet extends JobPage {
-  wanted: Uint8Array;
+  wanted: Uint8Array | undefined;
 }
 
 interface Columns {
@@ -32,7 +32,7 @@ class Leaders {
 }
 
 const countedAmount = ({ sheet, accounts, wanted }: SummedSheet, at: number, column: number): number =>
-  wanted[accounts[sheet[at + COLUMN.account] as number] as number] ? (sheet[at + column] as number) : 0;
+  !wanted || wanted[accounts[sheet[at + COLUMN.account] as number] as number] ? (sheet[at + column] as number) : 0;
 
 function offerRows(page: SummedSheet, columns: Columns, leaders: Leaders): void {
   for (let at = 0; at < page.sheet.length; at += ROW_WIDTH) {
@@ -45,21 +45,23 @@ const STEPS_TO_BAR = 64;
 
 /** Tells which sums cannot reach `bar`. Ids share slots and amounts are rounded up, so that it fits the CPU's cache. */
 class Sieve {
-  private readonly slots: Uint8ClampedArray;
+  private readonly slots: Uint8Array;
 
   constructor(
     rows: number,
     private readonly bar: number,
   ) {
-    this.slots = new Uint8ClampedArray(2 ** Math.ceil(Math.log2(rows)));
+    this.slots = new Uint8Array(2 ** Math.ceil(Math.log2(rows)));
   }
 
   add(page: SummedSheet, columns: Columns): void {
-    const { slots, bar } = this;
+    const { slots } = this;
+    const stepsInOne = STEPS_TO_BAR / this.bar;
     for (let at = 0; at < page.sheet.length; at += ROW_WIDTH) {
       const amount = countedAmount(page, at, columns.amount);
       const slot = (page.sheet[at + columns.id] as number) & (slots.length - 1);
-      if (amount > 0) slots[slot] = (slots[slot] as number) + Math.ceil((amount / bar) * STEPS_TO_BAR);
+      const steps = Math.min(STEPS_TO_BAR, amount * stepsInOne + 1) | 0;
+      if (amount > 0) slots[slot] = Math.min(STEPS_TO_BAR, (slots[slot] as number) + steps);
     }
   }
 

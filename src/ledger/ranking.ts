@@ -39,7 +39,8 @@ export async function rank(
   { of, by, count, where = () => true }: RankingRequest,
 ): Promise<Ranked[]> {
   const wanted = new Uint8Array(accounts.map((account) => Number(where(account))));
-  const sheets = pages.map((page) => ({ ...page, wanted }));
+  const limited = wanted.includes(0) ? wanted : undefined;
+  const sheets = pages.map(({ sheet, accounts }) => ({ sheet, accounts, wanted: limited }));
   const ids = await largestSums(sheets, { id: COLUMN[of], amount: COLUMN[by] }, count);
   const leaders = new Map(ids.map((id): [number, Ranked] => [id, { jobs: new Set(), parts: new Map() }]));
   const mayLead = new Uint8Array(FILTER_MASK + 1);

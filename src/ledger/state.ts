@@ -18,6 +18,8 @@ export interface LedgerState {
   /** The starts of the days and hours that have records. */
   days: number[];
   hours: number[];
+  /** The starts of the weeks whose accounts have been summed. */
+  weeks: number[];
   /** Days before this have lost their job sheets. */
   jobsFrom: number;
   /** How many ended jobs are on file, and when the last one to be dropped had ended. */
@@ -36,5 +38,6 @@ export const STATE_KEY = 'state';
 export const lifetimeSheets = new Table<StoredSheet>('ledger-lifetime');
 
 export async function readState(records: Records): Promise<LedgerState> {
-  return (await states.get(records, STATE_KEY)) ?? { revision: 0, days: [], hours: [], jobsFrom: 0, endedJobs: 0 };
+  const empty = { revision: 0, days: [], hours: [], weeks: [], jobsFrom: 0, endedJobs: 0 };
+  return { ...empty, ...(await states.get(records, STATE_KEY)) };
 }

@@ -1,4 +1,3 @@
-import { setImmediate as breathe } from 'node:timers/promises';
 import type { FleetView } from '../core/views.js';
 import { betweenCheckpoints } from '../store/snapshot.js';
 import type { Records } from '../store/store.js';
@@ -19,8 +18,9 @@ import {
   startOfDay,
   startOfHour,
 } from './spans.js';
-import { accountSheets, censuses, fleetSheets, JOB_SHEETS, type LedgerState, readState } from './state.js';
+import { censuses, fleetSheets, JOB_SHEETS, type LedgerState, readState } from './state.js';
 import { type AccountRow, accountRow, accountSheet, type FleetRow, fleetRow, fleetSheet } from './tally-sheet.js';
+import { mergeAccounts } from './weeks.js';
 
 export interface Books {
   records: Records;
@@ -105,11 +105,8 @@ export class Statement {
 
   private readonly mergedAccounts = once(async () => {
     const sheet = accountSheet();
-    const stored: { span: Span; numbers: number[] }[] = [];
-    for (const span of this.spans()) {
-      stored.push({ span, numbers: sheet.merge(await accountSheets.get(this.books.records, spanKey(span))) });
-      await breathe();
-    }
+    const { books, period, state } = this;
+    const stored = await mergeAccounts(books.records, sheet, { period, spans: this.spans(), state });
     const live = [...this.unbooked.hours.values()].map(({ jobs, accounts }) => ({
       jobs,
       numbers: sheet.merge(accounts.toStored()),

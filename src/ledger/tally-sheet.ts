@@ -13,6 +13,25 @@ export interface StoredSheet {
   sums: Float64Array;
 }
 
+// It takes bare arrays: each unpacked sheet has a shape of its own, and reading through one would slow the loop tenfold.
+function addRows(
+  sums: Float64Array,
+  rows: number[],
+  columns: Int32Array,
+  added: Float64Array,
+  addedWidth: number,
+): void {
+  const width = columns.length;
+  for (let at = 0; at < rows.length; at++) {
+    const start = (rows[at] as number) * width;
+    for (let field = 0; field < width; field++) {
+      const column = columns[field] as number;
+      if (column >= 0)
+        sums[start + field] = (sums[start + field] as number) + (added[at * addedWidth + column] as number);
+    }
+  }
+}
+
 /** Tallies by their labels. A row keeps its number for good, so that the job sheet can point at it. */
 export class TallySheet {
   private readonly keys: string[] = [];
@@ -36,17 +55,9 @@ export class TallySheet {
   /** Returns the number here of each of the stored rows. */
   merge(stored: StoredSheet | undefined): number[] {
     if (!stored) return [];
-    const columns = this.fields.map((field) => stored.fields.indexOf(field));
-    const rows = this.rowsOf(stored);
-    const [{ sums }, width, storedWidth] = [this, columns.length, stored.fields.length];
-    for (let at = 0; at < rows.length; at++) {
-      const start = (rows[at] ?? 0) * width;
-      for (let field = 0; field < width; field++) {
-        const column = columns[field] ?? -1;
-        if (column >= 0)
-          sums[start + field] = (sums[start + field] ?? 0) + (stored.sums[at * storedWidth + column] ?? 0);
-      }
-    }
+    const columns = Int32Array.from(this.fields, (field) => stored.fields.indexOf(field));
+    const rows = this.rowsOf(stored.ids, stored.keys);
+    addRows(this.sums, rows, columns, stored.sums, stored.fields.length);
     return rows;
   }
 
@@ -68,7 +79,7 @@ export class TallySheet {
     });
   }
 
-  private rowsOf({ ids, keys }: StoredSheet): number[] {
+  private rowsOf(ids: Float64Array, keys: string): number[] {
     const rows = new Array<number>(ids.length);
     for (let at = 0, start = 0; at < ids.length; at++) {
       const next = keys.indexOf('\n', start) + 1 || keys.length + 1;

@@ -36,6 +36,32 @@ describe('the books', () => {
     expect(await ledger.text('top')).toContain('Jobs held no GPUs in this period.');
   });
 
+  it('answer alike from whole weeks and from their days, also after a late booking', async () => {
+    const ledger = new TestLedger(march(1));
+    const wasted = { user0: 0, user1: 0, user2: 0 };
+    const book = (day: number, user: string, hours: number) => {
+      if (day >= 3) wasted[user] += hours;
+      return ledger.book([booking(march(day), idle(hours), { id: user, user })]);
+    };
+    for (let day = 1; day <= 27; day++) {
+      ledger.now = march(day, 12);
+      await book(day, `user${day % 3}`, day);
+      await book(day, `user${day % 2}`, 100);
+    }
+    await book(7, 'user2', 5000);
+    expect(await recordsIn(ledger, 'ledger-weeks')).toBe(4);
+    for (const [ranking, heading, name] of [
+      ['owners', 'Owners', 'Owner'],
+      ['jobs', 'Jobs', 'Owner'],
+    ]) {
+      const rows = await ledger.rows(`top ${ranking} 2026-03-03..2026-03-27`, heading);
+      expect(Object.fromEntries(rows.map((row) => [row[name], row['Wasted GPU-h']]))).toEqual(wasted);
+    }
+
+    ledger.now += ledger.config.keepDaysFor + DAY;
+    expect(await recordsIn(await ledger.book([]), 'ledger-weeks')).toBe(0);
+  });
+
   it('rank exactly, however the time is split between checkpoints and the core', async () => {
     const entry = fc.record({ job: fc.nat(40), hour: fc.nat(70), hours: fc.integer({ min: 1, max: 999 }) });
     const batches = fc.array(fc.array(entry, { maxLength: 40, size: 'max' }), { minLength: 1, maxLength: 5 });
