@@ -6,7 +6,6 @@ import { BookingSheet, unseenTime } from '../jobs/booking-sheet.js';
 import { lastHeldAt, type Run } from '../jobs/run.js';
 import type { PendingJob } from '../jobs/schedule.js';
 import { firstOpenMinuteAt, sealMinutes } from '../jobs/sealing.js';
-import { wastedHours } from '../jobs/tally.js';
 import type { Policy } from '../policy/verdict.js';
 import { aliasesOf, type ListedJob } from '../progress/directory.js';
 import { minuteOf } from '../support/time.js';
@@ -18,6 +17,7 @@ import { restorePart, type SnapshotPart, snapshotOf } from './snapshot.js';
 import { type CoreSettings, State } from './state.js';
 import { Turns } from './turns.js';
 import {
+  byMostWasted,
   type ClusterSummary,
   everyJob,
   type FleetView,
@@ -116,7 +116,7 @@ export class Core implements FleetView {
 
   async runningJobs(isWanted = everyJob): Promise<JobSummary[]> {
     const jobs = await this.summaries((run) => run.endedAt === undefined && isWanted(run.identity, run.key));
-    return jobs.sort((a, b) => wastedHours(b.tally) - wastedHours(a.tally) || (a.key < b.key ? -1 : 1));
+    return jobs.sort(byMostWasted);
   }
 
   async runningUsers(): Promise<string[]> {

@@ -2,7 +2,7 @@ import type { Finding } from '../findings/finding.js';
 import type { Booking } from '../jobs/booking.js';
 import type { JobIdentity } from '../jobs/identity.js';
 import type { JobOutcome, PendingJob } from '../jobs/schedule.js';
-import type { Tally } from '../jobs/tally.js';
+import { type Tally, wastedHours } from '../jobs/tally.js';
 import type { Explanation } from '../policy/verdict.js';
 import type { WorkSummary } from '../progress/progress.js';
 import type { SignalName, Signals } from '../telemetry/signals.js';
@@ -95,3 +95,6 @@ export interface Sealed {
   /** Jobs whose last minute is now sealed. */
   finishedJobs: JobSummary[];
 }
+
+export const byMostWasted = (a: JobSummary, b: JobSummary): number =>
+  wastedHours(b.tally) - wastedHours(a.tally) || (a.key < b.key ? -1 : 1);

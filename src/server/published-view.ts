@@ -1,45 +1,29 @@
-import { randomUUID } from 'node:crypto';
-import { setImmediate as nextTurn } from 'node:timers/promises';
-import { type ClusterSummary, everyJob, type FleetView, type JobDetail, type JobSummary } from '../core/views.js';
+import {
+  byMostWasted,
+  type ClusterSummary,
+  everyJob,
+  type FleetView,
+  type JobDetail,
+  type JobSummary,
+} from '../core/views.js';
 import type { Finding } from '../findings/finding.js';
 import type { Booking } from '../jobs/booking.js';
-import type { Change, Records } from '../store/store.js';
-import { pack, Table, unpack } from '../store/table.js';
+import type { Records } from '../store/store.js';
+import { unpack } from '../store/table.js';
 import { askForDetail } from './leader-requests.js';
+import { EDITION_KEY, editions, type Part, parts, type Update, updateKey, updates } from './publisher.js';
 import { unavailable } from './refusal.js';
-
-const PARTS = ['runningJobs', 'justEndedJobs', 'openFindings', 'clusters', 'unbooked'] as const;
-type Part = (typeof PARTS)[number];
-
-const ITEMS_AT_ONCE = 1000;
-
-const versions = new Table<string>('view');
-const parts = new Table<Uint8Array[]>('view');
-
-/** What the other replicas answer from, as changes for the leader's next batch. */
-export async function publish(fleet: FleetView, unbooked?: Booking[]): Promise<Change[]> {
-  const changes = [versions.put('version', randomUUID())];
-  for (const part of PARTS) {
-    const items = (part === 'unbooked' && unbooked) || (await fleet[part]());
-    const slices: Uint8Array[] = [];
-    for (let start = 0; start < items.length; start += ITEMS_AT_ONCE) {
-      slices.push(pack(items.slice(start, start + ITEMS_AT_ONCE)));
-      await nextTurn();
-    }
-    changes.push(parts.put(part, slices));
-  }
-  return changes;
-}
 
 /** The fleet as of the leader's last evaluation. Each part is fetched when first asked for. */
 export class PublishedView implements FleetView {
-  private version: string | undefined;
-  private readonly fetched = new Map<Part, Promise<unknown[]>>();
+  private whole: string | undefined;
+  private readonly fetched = new Map<string, Promise<unknown>>();
 
   constructor(private readonly records: Records) {}
 
   async runningJobs(isWanted = everyJob): Promise<JobSummary[]> {
-    return (await this.read<JobSummary>('runningJobs')).filter((job) => isWanted(job, job.key));
+    const jobs = await this.jobs('runningJobs');
+    return jobs.filter((job) => job.endedAt === undefined && isWanted(job, job.key)).sort(byMostWasted);
   }
 
   async runningUsers(): Promise<string[]> {
@@ -47,42 +31,68 @@ export class PublishedView implements FleetView {
   }
 
   async justEndedJobs(isWanted = everyJob): Promise<JobSummary[]> {
-    return (await this.read<JobSummary>('justEndedJobs')).filter((job) => isWanted(job, job.key));
+    return (await this.jobs('justEndedJobs')).filter((job) => job.endedAt !== undefined && isWanted(job, job.key));
   }
 
-  openFindings(): Promise<Finding[]> {
-    return this.read('openFindings');
+  async openFindings(): Promise<Finding[]> {
+    const later = await this.updates();
+    const open = new Map((await this.part<Finding>('openFindings')).map((finding) => [finding.key, finding]));
+    for (const { kind, finding } of later.flatMap(({ findings }) => findings)) {
+      if (kind === 'closed') open.delete(finding.key);
+      else open.set(finding.key, finding);
+    }
+    return [...open.values()];
   }
 
-  clusters(): Promise<ClusterSummary[]> {
-    return this.read('clusters');
+  async clusters(): Promise<ClusterSummary[]> {
+    return [...(await this.part<ClusterSummary>('clusters', await this.follow()))];
   }
 
-  unbooked(): Promise<Booking[]> {
-    return this.read('unbooked');
+  async unbooked(): Promise<Booking[]> {
+    await this.follow();
+    return [...(await this.part<Booking>('unbooked'))];
   }
 
   jobDetail(key: string): Promise<JobDetail | undefined> {
     return askForDetail(this.records, key);
   }
 
-  private async read<T>(part: Part): Promise<T[]> {
-    const version = await versions.get(this.records, 'version');
-    if (version === undefined) throw unavailable('no replica has led yet');
-    if (version !== this.version) this.fetched.clear();
-    this.version = version;
-    const items = this.fetched.get(part) ?? this.fetch(part);
-    this.fetched.set(part, items);
-    return [...(await items)] as T[];
+  /** The part's jobs, and every job that has been updated since, each as last published. */
+  private async jobs(part: Part): Promise<JobSummary[]> {
+    const later = (await this.updates()).flatMap(({ jobs }) => jobs);
+    const jobs = await this.part<JobSummary>(part);
+    return later.length === 0 ? jobs : [...new Map([...jobs, ...later].map((job) => [job.key, job])).values()];
   }
 
-  private async fetch(part: Part): Promise<unknown[]> {
-    try {
-      return ((await parts.get(this.records, part)) ?? []).flatMap((slice) => unpack<unknown[]>(slice));
-    } catch (error) {
-      this.fetched.delete(part);
-      throw error;
-    }
+  /** Forgets what a new whole view replaces, and returns the number of updates to it. */
+  private async follow(): Promise<number> {
+    const edition = await editions.get(this.records, EDITION_KEY);
+    if (!edition) throw unavailable('no replica has led yet');
+    if (edition.whole !== this.whole) this.fetched.clear();
+    this.whole = edition.whole;
+    return edition.updates;
+  }
+
+  private async updates(): Promise<Update[]> {
+    const keys = Array.from({ length: await this.follow() }, (_, at) => updateKey(at + 1));
+    const found = await Promise.all(keys.map((key) => this.once(key, () => updates.get(this.records, key))));
+    return found.filter((update) => update !== undefined);
+  }
+
+  /** `asOfUpdate` is for a part that each update rewrites. */
+  private part<T>(name: Part, asOfUpdate = 0): Promise<T[]> {
+    return this.once(`${name}/${asOfUpdate}`, async () =>
+      ((await parts.get(this.records, name)) ?? []).flatMap((slice) => unpack<T[]>(slice)),
+    );
+  }
+
+  private once<T>(key: string, fetch: () => Promise<T>): Promise<T> {
+    const known = this.fetched.get(key);
+    if (known) return known as Promise<T>;
+    const fetching = fetch();
+    this.fetched.set(key, fetching);
+    fetching.catch(() => this.fetched.delete(key));
+    return fetching;
   }
 }
 

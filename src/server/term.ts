@@ -1,5 +1,4 @@
 import { Core } from '../core/core.js';
-import { lastJudgedMinuteEnd } from '../facts/moment.js';
 import type { Finding, FindingChange } from '../findings/finding.js';
 import { bookSealed } from '../ledger/books.js';
 import type { ListedJob } from '../progress/directory.js';
@@ -15,7 +14,7 @@ import { Feed } from './feed.js';
 import { InTurn } from './in-turn.js';
 import { answerRequests, ReplySweeper } from './leader-requests.js';
 import { LeaderView } from './leader-view.js';
-import { publish } from './published-view.js';
+import { Publisher } from './publisher.js';
 import { Repeater } from './repeater.js';
 import type { Replica } from './replica.js';
 
@@ -41,6 +40,7 @@ export class Term {
   private readonly work = new InTurn();
   private readonly sweeper = new ReplySweeper();
   private readonly timers: Repeater[] = [];
+  private wasLargeFleet: boolean;
   private over = false;
   private failed = false;
 
@@ -49,10 +49,13 @@ export class Term {
     private readonly lease: Lease,
     private readonly core: Core,
     private readonly feed: Feed,
+    /** Absent when there can be no other replica. */
+    private readonly publisher: Publisher | undefined,
     readonly leading: Leading,
     private checkpointedAt: number,
   ) {
     this.view = new LeaderView(core);
+    this.wasLargeFleet = this.hasLargeFleet;
   }
 
   static async restore(replica: Replica, lease: Lease, messaging: Messaging): Promise<Term> {
@@ -71,8 +74,10 @@ export class Term {
     await feed.catchUp();
     core.restoreFindings([...(await openFindings.all(store)).values()]);
     core.resume(clock.now());
-    if (store.shared) await store.commit(await publish(core), lease);
-    return new Term(replica, lease, core, feed, await messaging.lead(lease, core), pointer?.at ?? clock.now());
+    const publisher = store.shared ? new Publisher() : undefined;
+    if (publisher) await store.commit(await publisher.whole(core), lease);
+    const leading = await messaging.lead(lease, core);
+    return new Term(replica, lease, core, feed, publisher, leading, pointer?.at ?? clock.now());
   }
 
   async start(onFailure: (error: unknown) => void): Promise<void> {
@@ -141,18 +146,19 @@ export class Term {
     });
     for (const [key, text] of this.collectors.lastingProblems(now)) this.leading.tellOncall(key, text);
     const notices = await this.leading.plan(now, changes);
-    const view = this.isViewDue(now, changes) ? await publish(this.view) : [];
+    const view = await this.publishAfter(changes);
     await store.commit([...changes.map(storedChange), ...notices, ...view], this.lease);
     this.leading.committed();
     this.evaluatedAt = now;
     return now;
   }
 
-  /** A large fleet's view is made once for each minute that the windows move. */
-  private isViewDue(now: number, changes: readonly FindingChange[]): boolean {
-    if (!this.replica.store.shared) return false;
-    const isSameMinute = lastJudgedMinuteEnd(now) === lastJudgedMinuteEnd(this.evaluatedAt ?? 0);
-    return !isSameMinute || changes.length > 0 || !this.hasLargeFleet;
+  /** A large fleet's whole view is made when the fleet is first seen, and then only at checkpoints. */
+  private async publishAfter(changes: readonly FindingChange[]): Promise<Change[]> {
+    const { publisher, view, wasLargeFleet, hasLargeFleet } = this;
+    this.wasLargeFleet = hasLargeFleet;
+    if (!publisher) return [];
+    return wasLargeFleet && hasLargeFleet ? publisher.update(view, changes) : publisher.whole(view);
   }
 
   /** Whether reports have lately been missing through our own fault. */
@@ -176,7 +182,8 @@ export class Term {
     });
     const booked = await bookSealed(store, sealed, config.ledger, at);
     const unbooked = this.hasLargeFleet ? await this.core.unbooked() : undefined;
-    const view = store.shared ? [...(await publish(this.core, unbooked)), ...(await this.sweeper.sweep(store))] : [];
+    const { publisher, sweeper } = this;
+    const view = publisher ? [...(await publisher.whole(this.core, unbooked)), ...(await sweeper.sweep(store))] : [];
     await this.view.land(store.commit([...snapshot, ...booked, ...view], this.lease), unbooked);
     this.checkpointedAt = at;
     this.replica.counts.checkpoints++;
