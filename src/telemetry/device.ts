@@ -30,7 +30,40 @@ export interface DeviceInfo {
   namedByJob: boolean;
 }
 
+const MOST_MODELS = 256;
+const models = new Map<string | undefined, string | undefined>();
+
+/** A fleet has few models, so its devices share their names. */
+function sharedModel(model: string | undefined): string | undefined {
+  if (!models.has(model) && models.size < MOST_MODELS) models.set(model, model);
+  return models.get(model) ?? model;
+}
+
+/** Every field from the start: one that is added later lies in a second object, and gives the device another shape. */
+const BLANK: Record<keyof DeviceInfo, undefined> = {
+  key: undefined,
+  cluster: undefined,
+  node: undefined,
+  uuid: undefined,
+  index: undefined,
+  minor: undefined,
+  model: undefined,
+  gpuInstance: undefined,
+  migProfile: undefined,
+  hasNvlink: undefined,
+  memoryTotalBytes: undefined,
+  powerLimitWatts: undefined,
+  throttleReasons: undefined,
+  fault: undefined,
+  xids: undefined,
+  firstSeenAt: undefined,
+  lastSeenAt: undefined,
+  reportSeconds: undefined,
+  namedByJob: undefined,
+};
+
 export class Device {
+  readonly info: DeviceInfo;
   /** The agent's first: where two senders give the same signal, its reading is the finer one. */
   tracks: Track[] = [];
   card: Card | undefined;
@@ -38,7 +71,8 @@ export class Device {
   /** Its part of a whole card. */
   share = 1;
 
-  constructor(readonly info: DeviceInfo) {
+  constructor(info: DeviceInfo) {
+    this.info = Object.assign({ ...BLANK }, info, { model: sharedModel(info.model) });
     this.lookUpHardware();
   }
 
@@ -106,7 +140,7 @@ export class Device {
     info.throttleReasons = report.throttleReasons ?? info.throttleReasons;
     info.powerLimitWatts = report.signals.powerLimitWatts ?? info.powerLimitWatts;
     info.memoryTotalBytes = report.signals.memoryTotalBytes ?? memoryTotalBytes;
-    if (report.model !== undefined && report.model !== model) info.model = report.model;
+    if (report.model !== undefined && report.model !== model) info.model = sharedModel(report.model);
     if (report.migProfile !== undefined && report.migProfile !== migProfile) info.migProfile = report.migProfile;
     // An exporter goes on serving cached values for a lost GPU, so only a sender that can see faults clears one.
     if (report.fault || report.processes || this.tracks.length === 1) info.fault = report.fault;

@@ -123,7 +123,7 @@ export class Fleet {
     this.nodes.set(node.key, node);
     for (const saved of devices) {
       // Unpacked strings are slices, which would keep the whole snapshot's text alive.
-      const device = new Device(structuredClone(saved.info));
+      const device = new Device({ ...structuredClone(saved.info), cluster: info.cluster, node: info.name });
       device.tracks = saved.tracks.map(Track.restore);
       node.devices.push(device);
       this.devices.set(device.info.key, device);
