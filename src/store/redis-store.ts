@@ -6,6 +6,7 @@ import { type Backend, type FrozenStore, PAGE } from './backend.js';
 import { GroupCommit } from './group-commit.js';
 import { byteRange } from './key-range.js';
 import { durabilityWarnings } from './redis-connection.js';
+import { bundlesOf, entriesIn, firstIdAfter, positionsIn } from './redis-log.js';
 import { SCRIPTS, type ScriptName } from './redis-scripts.js';
 import { type Change, FencedError, type KeyRange, type Lease, type LogEntry, type LogPosition } from './store.js';
 
@@ -14,20 +15,19 @@ type Argument = string | number | Buffer;
 const asBuffer = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 const bound = (kind: '[' | '(', key: Buffer): Buffer => Buffer.concat([Buffer.from(kind), key]);
 
-// A stream's ids are two numbers, which sort as text only when padded.
-const positionOf = (id: Buffer): LogPosition => id.toString().replace(/\d+/g, (digits) => digits.padStart(16, '0'));
-
-function idAfter(position: LogPosition): string {
-  const [time, sequence] = position.split('-');
-  return `${Number(time)}-${Number(sequence) + 1}`;
-}
+const FIRST_BUNDLES_READ = 4;
 
 /** The store that replicas share. */
 export class RedisStore implements Backend {
   readonly shared = true;
   private readonly group = new GroupCommit(async (values) => {
-    const ids = await this.run<Buffer[]>('appendEntries', [this.key('log')], values.map(asBuffer));
-    return ids.map(positionOf);
+    const bundles = await bundlesOf(values);
+    const ids = await this.run<Buffer[]>(
+      'appendEntries',
+      [this.key('log')],
+      bundles.map(({ bytes }) => bytes),
+    );
+    return bundles.flatMap(({ count }, at) => positionsIn(ids[at] as Buffer, count));
   });
 
   constructor(
@@ -74,13 +74,21 @@ export class RedisStore implements Backend {
   }
 
   async readLog(after: LogPosition | undefined, limit: number): Promise<LogEntry[]> {
-    const start = after ? idAfter(after) : '-';
-    const entries = await this.answer(this.redis.xrangeBuffer(this.key('log'), start, '+', 'COUNT', limit));
-    return entries.map(([id, fields]) => ({ position: positionOf(id), value: fields[1] as Buffer }));
+    const entries: LogEntry[] = [];
+    for (let count = FIRST_BUNDLES_READ; ; count *= 2) {
+      const last = entries.at(-1)?.position ?? after;
+      const start = last ? firstIdAfter(last) : '-';
+      const bundles = await this.answer(this.redis.xrangeBuffer(this.key('log'), start, '+', 'COUNT', count));
+      for (const [id, [, bundle]] of bundles) {
+        entries.push(...entriesIn(id, bundle as Buffer).filter(({ position }) => position > (last ?? '')));
+        if (entries.length >= limit) return entries.slice(0, limit);
+      }
+      if (bundles.length < count) return entries;
+    }
   }
 
   async trimLog(through: LogPosition, lease: Lease): Promise<void> {
-    await this.run('trimEntries', [this.key('lease'), this.key('log')], [lease.token, idAfter(through)]);
+    await this.run('trimEntries', [this.key('lease'), this.key('log')], [lease.token, firstIdAfter(through)]);
   }
 
   async lease(milliseconds: number, held?: Lease): Promise<Lease | undefined> {

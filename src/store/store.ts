@@ -44,6 +44,7 @@ export interface Store extends Records {
   /** Durable once it resolves; concurrent appends share one flush. */
   append(value: Uint8Array): Promise<LogPosition>;
   readLog(after: LogPosition | undefined, limit: number): Promise<LogEntry[]>;
+  /** May keep a few entries that were flushed together with a later one. */
   trimLog(through: LogPosition, lease: Lease): Promise<void>;
   /** Takes the lease if it is free, or extends `held`. Undefined means that another replica has it. */
   lease(milliseconds: number, held?: Lease): Promise<Lease | undefined>;

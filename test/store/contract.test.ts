@@ -91,7 +91,8 @@ describe.each(STORE_KINDS)('the %s store', (kind) => {
       const site = await newSite(kind);
       const store = await site.open();
       const lease = await store.lease(LONG);
-      const positions = await Promise.all(['a', 'b', 'c'].map((value) => store.append(bytes(value))));
+      const positions = [];
+      for (const value of ['a', 'b', 'c']) positions.push(await store.append(bytes(value)));
       await store.trimLog(positions[1], lease);
       expect(await logOf(store)).toEqual(['c']);
       await store.trimLog(positions[2], lease);
@@ -101,6 +102,22 @@ describe.each(STORE_KINDS)('the %s store', (kind) => {
       expect(await logOf(again)).toEqual([]);
       await again.append(bytes('d'));
       expect(await logOf(again, positions[2])).toEqual(['d']);
+    });
+
+    it('loses no later entry when it is read or trimmed from within a shared flush', async () => {
+      const store = await open();
+      const lease = await store.lease(LONG);
+      const values = Array.from({ length: 2500 }, (_, index) => `${index}`.repeat(index % 250 === 0 ? 100_000 : 1));
+      const positions = await Promise.all(values.map((value) => store.append(bytes(value))));
+      expect([...new Set(positions)].sort()).toEqual(positions);
+      for (const through of [0, 1, 249, 250, 1234, 2498, 2499]) {
+        await store.trimLog(positions[through], lease);
+        const page = await store.readLog(positions[through], 1500);
+        expect(page.map(({ position }) => position)).toEqual(positions.slice(through + 1, through + 1501));
+        const lengths = values.slice(through + 1, through + 1501).map(({ length }) => length);
+        expect(page.map(({ value }) => value.length)).toEqual(lengths);
+      }
+      expect(await logOf(store)).toEqual([]);
     });
 
     it('finishes the appends under way when it is closed', async () => {
