@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
-/** About 10 ms of work. Counting devices rather than time keeps the core free of clocks. */
-const DEVICES_IN_A_TURN = 256;
+/** About 5 ms of work. Counting devices rather than time keeps the core free of clocks. */
+const DEVICES_IN_A_TURN = 128;
 
 /** Lets the event loop run during long passes over the fleet, since Slack waits only three seconds for an answer. */
 export class Turns {

@@ -10,7 +10,7 @@ import { InTurn } from './in-turn.js';
 import { sparingly } from './logging.js';
 
 const PAGE_BYTES = 2 << 20;
-const PAGE_ENTRIES = { least: 16, most: 256 };
+const PAGE_ENTRIES = { least: 16, most: 128 };
 
 /** Gives the core every entry of the log, once and in order. */
 export class Feed {

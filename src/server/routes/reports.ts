@@ -9,7 +9,7 @@ import { checkBinding } from '../tokens.js';
 import type { RouteContext } from './context.js';
 
 const LARGE_FLEET_NODES = 250;
-const REQUESTS_IN_A_TURN = 64;
+const REQUESTS_IN_A_TURN = 32;
 
 async function letThrough(waiting: (() => void)[]): Promise<void> {
   for (const [at, goOn] of waiting.entries()) {
