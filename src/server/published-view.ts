@@ -11,7 +11,7 @@ import type { Booking } from '../jobs/booking.js';
 import type { Records } from '../store/store.js';
 import { unpack } from '../store/table.js';
 import { askForDetail } from './leader-requests.js';
-import { EDITION_KEY, editions, type Part, parts, type Update, updateKey, updates } from './publisher.js';
+import { EDITION_KEY, type Edition, editions, type Part, parts, type Update, updateKey, updates } from './publisher.js';
 import { unavailable } from './refusal.js';
 
 /** The fleet as of the leader's last evaluation. Each part is fetched when first asked for. */
@@ -45,7 +45,7 @@ export class PublishedView implements FleetView {
   }
 
   async clusters(): Promise<ClusterSummary[]> {
-    return [...(await this.part<ClusterSummary>('clusters', await this.follow()))];
+    return [...(await this.part<ClusterSummary>('clusters', (await this.follow()).updates))];
   }
 
   async unbooked(): Promise<Booking[]> {
@@ -64,18 +64,22 @@ export class PublishedView implements FleetView {
     return later.length === 0 ? jobs : [...new Map([...jobs, ...later].map((job) => [job.key, job])).values()];
   }
 
-  /** Forgets what a new whole view replaces, and returns the number of updates to it. */
-  private async follow(): Promise<number> {
+  /** Forgets what a new whole view replaces. */
+  private async follow(): Promise<Edition> {
     const edition = await editions.get(this.records, EDITION_KEY);
     if (!edition) throw unavailable('no replica has led yet');
     if (edition.whole !== this.whole) this.fetched.clear();
     this.whole = edition.whole;
-    return edition.updates;
+    return edition;
   }
 
   private async updates(): Promise<Update[]> {
-    const keys = Array.from({ length: await this.follow() }, (_, at) => updateKey(at + 1));
-    const found = await Promise.all(keys.map((key) => this.once(key, () => updates.get(this.records, key))));
+    const { whole, updates: length } = await this.follow();
+    const keys = Array.from({ length }, (_, at) => updateKey(at + 1));
+    // By edition, since another reader may have moved on to the next while this one waited.
+    const found = await Promise.all(
+      keys.map((key) => this.once(`${whole}/${key}`, () => updates.get(this.records, key))),
+    );
     return found.filter((update) => update !== undefined);
   }
 

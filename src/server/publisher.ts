@@ -6,8 +6,7 @@ import type { Booking } from '../jobs/booking.js';
 import type { Change } from '../store/store.js';
 import { pack, Table } from '../store/table.js';
 
-const PARTS = ['runningJobs', 'justEndedJobs', 'openFindings', 'clusters', 'unbooked'] as const;
-export type Part = (typeof PARTS)[number];
+export type Part = 'runningJobs' | 'justEndedJobs' | 'openFindings' | 'clusters' | 'unbooked';
 
 /** The last whole view, and how many updates have followed it. */
 export interface Edition {
@@ -48,13 +47,15 @@ export class Publisher {
     const changes = Array.from({ length: this.edition.updates }, (_, at) => updates.remove(updateKey(at + 1)));
     this.edition = { whole: randomUUID(), updates: 0 };
     this.published.clear();
-    for (const part of PARTS) {
-      const isOfJobs = part === 'runningJobs' || part === 'justEndedJobs';
-      const items = isOfJobs
-        ? this.note(await fleet[part]())
-        : (part === 'unbooked' && unbooked) || (await fleet[part]());
-      changes.push(await partOf(part, items));
-    }
+    changes.push(await partOf('runningJobs', this.note(await fleet.runningJobs(), true)));
+    // A job that has ended since it was listed above is left to the next update, so that it is never both.
+    const ended = await fleet.justEndedJobs((_, key) => !this.published.has(key));
+    changes.push(
+      await partOf('justEndedJobs', this.note(ended, false)),
+      await partOf('openFindings', await fleet.openFindings()),
+      await partOf('clusters', await fleet.clusters()),
+      await partOf('unbooked', unbooked ?? (await fleet.unbooked())),
+    );
     return [...changes, editions.put(EDITION_KEY, this.edition)];
   }
 
@@ -63,8 +64,8 @@ export class Publisher {
     const touched = new Set(findings.map(({ finding }) => finding.subject));
     const isNews = (key: string, isRunning: boolean): boolean =>
       touched.has(key) || this.published.get(key) !== isRunning;
-    const running = this.note(await fleet.runningJobs((_, key) => isNews(key, true)));
-    const ended = this.note(await fleet.justEndedJobs((_, key) => isNews(key, false)));
+    const running = this.note(await fleet.runningJobs((_, key) => isNews(key, true)), true);
+    const ended = this.note(await fleet.justEndedJobs((_, key) => isNews(key, false)), false);
     this.edition.updates++;
     return [
       updates.put(updateKey(this.edition.updates), { jobs: [...running, ...ended], findings }),
@@ -73,8 +74,8 @@ export class Publisher {
     ];
   }
 
-  private note(jobs: JobSummary[]): JobSummary[] {
-    for (const { key, endedAt } of jobs) this.published.set(key, endedAt === undefined);
+  private note(jobs: JobSummary[], asRunning: boolean): JobSummary[] {
+    for (const { key } of jobs) this.published.set(key, asRunning);
     return jobs;
   }
 }

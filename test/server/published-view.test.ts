@@ -41,3 +41,34 @@ test('after each update a follower sees the jobs and findings of the leader, whi
   fleet.waste('6');
   await publish('update');
 });
+
+test('a job that ends while the whole view is made is never both running and ended', async () => {
+  const [fleet, records] = [new ScriptedFleet({ now: () => MONDAY_NOON }), new MemoryRecords()];
+  const [publisher, follower] = [new Publisher(), new PublishedView(records)];
+  const counts = async () => [(await follower.runningJobs()).length, (await follower.justEndedJobs()).length];
+  const job = fleet.run('1');
+  const { runningJobs } = fleet;
+  fleet.runningJobs = (isWanted) => runningJobs(isWanted).finally(() => (job.endedAt = MONDAY_NOON));
+
+  await records.commit(await publisher.whole(fleet));
+  expect(await counts()).toEqual([1, 0]);
+  await records.commit(await publisher.update(fleet, []));
+  expect(await counts()).toEqual([0, 1]);
+});
+
+test('a reader that a checkpoint overtakes hides no later update', async () => {
+  const [fleet, records] = [new ScriptedFleet({ now: () => MONDAY_NOON }), new MemoryRecords()];
+  const publisher = new Publisher();
+  await records.commit([...(await publisher.whole(fleet)), ...(await publisher.update(fleet, []))]);
+  const old = await records.get('view', 'edition');
+  await records.commit(await publisher.whole(fleet));
+
+  const late = [old];
+  const follower = new PublishedView({
+    get: async (table, key) => (key === 'edition' && late.pop()) || (await records.get(table, key)),
+  });
+  await Promise.all([follower.runningJobs(), follower.runningJobs()]);
+  fleet.run('1');
+  await records.commit(await publisher.update(fleet, []));
+  expect(await follower.runningJobs()).toHaveLength(1);
+});
