@@ -66,8 +66,9 @@ export class CaseBook {
     for (const { kind, finding } of changes) {
       if (!isForOwner(finding)) continue;
       const it = this.get(this.options.memberships.get(finding.subject));
-      const isSameCause = finding.hiddenBy === undefined && it?.finding.rule === finding.rule;
-      if (kind === 'updated' && isSameCause) continue;
+      const shown = [finding, ...this.findings.get(finding.subject)].filter(({ hiddenBy }) => hiddenBy === undefined);
+      const staysInCase = finding.hiddenBy === undefined && shown.every(({ rule }) => rule === it?.finding.rule);
+      if (kind === 'updated' && staysInCase) continue;
       const workload = (it?.job ?? this.options.jobSummary(finding.subject))?.workload;
       if (workload !== undefined) workloads.add(workload);
     }
