@@ -32,7 +32,7 @@ const PATIENCE_MILLISECONDS = 45_000;
 const text = (value) => ({ type: 'string', default: value });
 const { values } = parseArgs({
   options: {
-    ...{ gpus: text('16384'), jobs: text(), systems: text('embedded,redis,scraping,agent,prometheus,victoriametrics') },
+    ...{ gpus: text('16384'), jobs: text(), systems: text('embedded,redis,prometheus,victoriametrics') },
     ...{ settle: text('120'), seconds: text('300'), commands: text('60'), 'evaluate-every': text('30') },
     ...{ json: { type: 'boolean' }, profile: { type: 'boolean' } },
   },
