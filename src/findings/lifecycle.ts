@@ -5,6 +5,8 @@ import type { Finding, FindingChange, FindingOutcome } from './finding.js';
 
 /** A finding's numbers are stored anew this often, though nothing else about it has changed. */
 const REFRESH_EVERY = 5 * MINUTE;
+/** After a restart all are due at once, and would stay in step. One tick refreshes this share of them, or this many. */
+const REFRESHED_AT_ONCE = { share: 0.25, least: 200 };
 
 export type About = Pick<Finding, 'scope' | 'cluster' | 'subject' | 'subjectName' | 'node'>;
 
@@ -70,6 +72,7 @@ export class Findings {
     cluster: new Map(),
   };
   private readonly storedAt = new Map<string, number>();
+  private refreshed = { at: 0, count: 0 };
 
   /** The leading one first. */
   of(scope: Scope, subject: string): readonly Finding[] {
@@ -137,8 +140,14 @@ export class Findings {
     }
     const isDue =
       before?.diagnosis !== finding.diagnosis && now - (this.storedAt.get(finding.key) ?? 0) >= REFRESH_EVERY;
-    if (before && !isDue && !differs(before, finding)) return [];
+    if (before && !differs(before, finding) && !(isDue && this.mayRefresh(now))) return [];
     this.storedAt.set(finding.key, now);
     return [{ kind: before ? 'updated' : 'opened', finding }];
+  }
+
+  private mayRefresh(now: number): boolean {
+    if (this.refreshed.at !== now) this.refreshed = { at: now, count: 0 };
+    const { share, least } = REFRESHED_AT_ONCE;
+    return this.refreshed.count++ < Math.max(least, share * this.storedAt.size);
   }
 }

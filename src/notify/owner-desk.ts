@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Contact } from '../owners/people.js';
 import { describeError } from '../support/errors.js';
 import { plural } from '../support/format.js';
@@ -45,6 +46,7 @@ export class OwnerDesk {
   private readonly cap: DailyCap;
   /** By account, so that a slow lookup holds up nobody else. */
   private readonly busy = new Set<string>();
+  private lastTurn: Promise<void> = Promise.resolve();
   private lastComplaint = '';
 
   constructor(private readonly parts: OwnerDeskParts) {
@@ -103,6 +105,9 @@ export class OwnerDesk {
   private async serve(account: string, cases: Case[], now: number): Promise<void> {
     const { context, book, situationOf } = this.parts;
     this.busy.add(account);
+    // A thousand cases can fall due at once, and their figures would hold up every command.
+    this.lastTurn = this.lastTurn.then(() => nextTurn());
+    await this.lastTurn;
     try {
       const sized = cases.map((it) => ({ it, situation: situationOf(it) }));
       sized.sort((a, b) => b.situation.totals.recoverableGpus - a.situation.totals.recoverableGpus);

@@ -19,7 +19,7 @@ export interface Update {
   findings: readonly FindingChange[];
 }
 
-const ITEMS_AT_ONCE = 1000;
+const ITEMS_AT_ONCE = 250;
 
 export const EDITION_KEY = 'edition';
 export const updateKey = (number: number): string => `update/${number}`;
