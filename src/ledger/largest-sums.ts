@@ -105,10 +105,13 @@ async function eachPage(pages: readonly SummedSheet[], visit: (page: SummedSheet
   }
 }
 
-/** The leaders' sums are at least the largest rows of as many ids. */
+const PAGES_FOR_EACH_SAMPLED = 4;
+
+/** The leaders' sums are at least the largest rows of as many ids, on whichever pages those are looked for. */
 async function sieveOf(pages: readonly SummedSheet[], columns: Columns, count: number): Promise<Sieve | undefined> {
   const largestRows = new Leaders(count);
-  await eachPage(pages, (page) => offerRows(page, columns, largestRows));
+  const sample = pages.filter((_, at) => at % PAGES_FOR_EACH_SAMPLED === Math.min(1, pages.length - 1));
+  await eachPage(sample, (page) => offerRows(page, columns, largestRows));
   if (largestRows.bar === 0) return undefined;
   const rows = pages.reduce((sum, { sheet }) => sum + sheet.length / ROW_WIDTH, 0);
   const sieve = new Sieve(rows, largestRows.bar);
