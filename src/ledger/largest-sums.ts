@@ -1,11 +1,6 @@
 import { setImmediate as breathe } from 'node:timers/promises';
-import { COLUMN, type JobPage, ROW_WIDTH } from './job-sheet.js';
+import { COLUMN, ROW_WIDTH } from './job-sheet.js';
 import { Numbering, withRoomFor } from './numbering.js';
-
-/** A page, and for each of the period's accounts whether its rows count. Without that, all do. */
-export interface SummedSheet extends JobPage {
-  wanted: Uint8Array | undefined;
-}
 
 interface Columns {
   id: number;
@@ -31,13 +26,10 @@ class Leaders {
   }
 }
 
-const countedAmount = ({ sheet, accounts, wanted }: SummedSheet, at: number, column: number): number =>
-  !wanted || wanted[accounts[sheet[at + COLUMN.account] as number] as number] ? (sheet[at + column] as number) : 0;
-
-function offerRows(page: SummedSheet, columns: Columns, leaders: Leaders): void {
-  for (let at = 0; at < page.sheet.length; at += ROW_WIDTH) {
-    const amount = countedAmount(page, at, columns.amount);
-    if (amount > leaders.bar) leaders.offer(page.sheet[at + columns.id] as number, amount);
+function offerRows(sheet: Float64Array, { id, amount }: Columns, leaders: Leaders): void {
+  for (let at = 0; at < sheet.length; at += ROW_WIDTH) {
+    const hours = sheet[at + amount] as number;
+    if (hours > leaders.bar) leaders.offer(sheet[at + id] as number, hours);
   }
 }
 
@@ -54,14 +46,15 @@ class Sieve {
     this.slots = new Uint8Array(2 ** Math.ceil(Math.log2(rows)));
   }
 
-  add(page: SummedSheet, columns: Columns): void {
+  add(sheet: Float64Array, { id, amount }: Columns): void {
     const { slots } = this;
     const stepsInOne = STEPS_TO_BAR / this.bar;
-    for (let at = 0; at < page.sheet.length; at += ROW_WIDTH) {
-      const amount = countedAmount(page, at, columns.amount);
-      const slot = (page.sheet[at + columns.id] as number) & (slots.length - 1);
-      const steps = Math.min(STEPS_TO_BAR, amount * stepsInOne + 1) | 0;
-      if (amount > 0) slots[slot] = Math.min(STEPS_TO_BAR, (slots[slot] as number) + steps);
+    const mask = slots.length - 1;
+    for (let at = 0; at < sheet.length; at += ROW_WIDTH) {
+      const hours = sheet[at + amount] as number;
+      const slot = (sheet[at + id] as number) & mask;
+      const steps = Math.min(STEPS_TO_BAR, hours * stepsInOne + 1) | 0;
+      if (hours > 0) slots[slot] = Math.min(STEPS_TO_BAR, (slots[slot] as number) + steps);
     }
   }
 
@@ -74,16 +67,16 @@ class Sums {
   private readonly numbering = new Numbering();
   private sums: Float64Array = new Float64Array(0);
 
-  add(page: SummedSheet, columns: Columns, sieve: Sieve | undefined): void {
+  add(sheet: Float64Array, { id, amount }: Columns, sieve: Sieve | undefined): void {
     const { numbering } = this;
-    const sums = withRoomFor(this.sums, numbering.size + page.sheet.length / ROW_WIDTH);
+    const sums = withRoomFor(this.sums, numbering.size + sheet.length / ROW_WIDTH);
     this.sums = sums;
-    for (let at = 0; at < page.sheet.length; at += ROW_WIDTH) {
-      const amount = countedAmount(page, at, columns.amount);
-      const id = page.sheet[at + columns.id] as number;
-      if (!(amount > 0) || (sieve && !sieve.passes(id))) continue;
-      const number = numbering.numberOf(id);
-      sums[number] = (sums[number] as number) + amount;
+    for (let at = 0; at < sheet.length; at += ROW_WIDTH) {
+      const hours = sheet[at + amount] as number;
+      const rowId = sheet[at + id] as number;
+      if (!(hours > 0) || (sieve && !sieve.passes(rowId))) continue;
+      const number = numbering.numberOf(rowId);
+      sums[number] = (sums[number] as number) + hours;
     }
   }
 
@@ -98,7 +91,7 @@ class Sums {
   }
 }
 
-async function eachPage(pages: readonly SummedSheet[], visit: (page: SummedSheet) => void): Promise<void> {
+async function eachPage(pages: readonly Float64Array[], visit: (page: Float64Array) => void): Promise<void> {
   for (const page of pages) {
     visit(page);
     await breathe();
@@ -108,19 +101,19 @@ async function eachPage(pages: readonly SummedSheet[], visit: (page: SummedSheet
 const PAGES_FOR_EACH_SAMPLED = 4;
 
 /** The leaders' sums are at least the largest rows of as many ids, on whichever pages those are looked for. */
-async function sieveOf(pages: readonly SummedSheet[], columns: Columns, count: number): Promise<Sieve | undefined> {
+async function sieveOf(pages: readonly Float64Array[], columns: Columns, count: number): Promise<Sieve | undefined> {
   const largestRows = new Leaders(count);
   const sample = pages.filter((_, at) => at % PAGES_FOR_EACH_SAMPLED === Math.min(1, pages.length - 1));
   await eachPage(sample, (page) => offerRows(page, columns, largestRows));
   if (largestRows.bar === 0) return undefined;
-  const rows = pages.reduce((sum, { sheet }) => sum + sheet.length / ROW_WIDTH, 0);
+  const rows = pages.reduce((sum, page) => sum + page.length / ROW_WIDTH, 0);
   const sieve = new Sieve(rows, largestRows.bar);
   await eachPage(pages, (page) => sieve.add(page, columns));
   return sieve;
 }
 
 /** The ids whose amounts add up to the most, exactly, the largest first. */
-export async function largestSums(pages: readonly SummedSheet[], columns: Columns, count: number): Promise<number[]> {
+export async function largestSums(pages: readonly Float64Array[], columns: Columns, count: number): Promise<number[]> {
   // Most jobs have one row, so the sieve rules out nearly all of them. A workload has too many rows for that.
   const sieve = columns.id === COLUMN.job ? await sieveOf(pages, columns, count) : undefined;
   const sums = new Sums();

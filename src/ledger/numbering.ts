@@ -10,12 +10,9 @@ export class Numbering {
     const slot = this.slotOf(id);
     const known = this.slots[slot] ?? 0;
     if (known > 0) return known - 1;
-    if (this.size === this.ids.length) {
-      this.grow();
-      return this.numberOf(id);
-    }
     this.ids[this.size] = id;
     this.slots[slot] = ++this.size;
+    if (this.size === this.ids.length) this.grow();
     return this.size - 1;
   }
 

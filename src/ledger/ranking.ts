@@ -1,3 +1,4 @@
+import { setImmediate as breathe } from 'node:timers/promises';
 import { COLUMN, type JobPage, ROW_WIDTH } from './job-sheet.js';
 import { largestSums } from './largest-sums.js';
 import type { AccountRow } from './tally-sheet.js';
@@ -32,15 +33,34 @@ function likelyRows(sheet: Float64Array, idColumn: number, filter: Uint8Array): 
   return found;
 }
 
+function onlyAccounts({ sheet, accounts }: JobPage, wanted: Uint8Array): JobPage {
+  const starts: number[] = [];
+  for (let at = 0; at < sheet.length; at += ROW_WIDTH)
+    if (wanted[accounts[sheet[at + COLUMN.account] as number] as number]) starts.push(at);
+  const kept = new Float64Array(starts.length * ROW_WIDTH);
+  for (let cell = 0; cell < kept.length; cell++)
+    kept[cell] = sheet[(starts[(cell / ROW_WIDTH) | 0] as number) + (cell % ROW_WIDTH)] as number;
+  return { sheet: kept, accounts };
+}
+
+async function wantedPages(pages: readonly JobPage[], wanted: Uint8Array): Promise<readonly JobPage[]> {
+  if (!wanted.includes(0)) return pages;
+  const narrowed: JobPage[] = [];
+  for (const page of pages) {
+    narrowed.push(onlyAccounts(page, wanted));
+    await breathe();
+  }
+  return narrowed;
+}
+
 /** The exact leaders, each with its rows summed by account. */
 export async function rank(
-  pages: readonly JobPage[],
+  allPages: readonly JobPage[],
   accounts: readonly AccountRow[],
   { of, by, count, where = () => true }: RankingRequest,
 ): Promise<Ranked[]> {
-  const wanted = new Uint8Array(accounts.map((account) => Number(where(account))));
-  const limited = wanted.includes(0) ? wanted : undefined;
-  const sheets = pages.map(({ sheet, accounts }) => ({ sheet, accounts, wanted: limited }));
+  const pages = await wantedPages(allPages, new Uint8Array(accounts.map((account) => Number(where(account)))));
+  const sheets = pages.map(({ sheet }) => sheet);
   const ids = await largestSums(sheets, { id: COLUMN[of], amount: COLUMN[by] }, count);
   const leaders = new Map(ids.map((id): [number, Ranked] => [id, { jobs: new Set(), parts: new Map() }]));
   const mayLead = new Uint8Array(FILTER_MASK + 1);
@@ -49,7 +69,7 @@ export async function rank(
     for (const at of likelyRows(sheet, COLUMN[of], mayLead)) {
       const number = numbers[sheet[at + COLUMN.account] ?? 0] ?? 0;
       const [leader, account] = [leaders.get(sheet[at + COLUMN[of]] ?? 0), accounts[number]];
-      if (!leader || !account || !wanted[number]) continue;
+      if (!leader || !account) continue;
       const part = leader.parts.get(account) ?? { account, wasted: 0, measured: 0, recoverable: 0 };
       part.wasted += sheet[at + COLUMN.wasted] ?? 0;
       part.measured += sheet[at + COLUMN.measured] ?? 0;
