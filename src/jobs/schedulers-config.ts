@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { durationSchema, MINUTE } from '../support/time.js';
+import { durationSchema } from '../support/duration-schema.js';
+import { MINUTE } from '../support/time.js';
 
 const name = z.string().min(1);
 

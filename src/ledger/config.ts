@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { DAY, durationSchema } from '../support/time.js';
+import { durationSchema } from '../support/duration-schema.js';
+import { DAY } from '../support/time.js';
 
 export { loadPrices, type Prices } from './prices.js';
 

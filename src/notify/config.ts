@@ -1,7 +1,7 @@
 import { validate as isCron } from 'node-cron';
 import { z } from 'zod';
 import { channelSchema } from '../owners/config.js';
-import { durationSchema } from '../support/time.js';
+import { durationSchema } from '../support/duration-schema.js';
 import { isTimeZone, parseQuietHours } from './quiet-hours.js';
 
 const severitySchema = z.enum(['advice', 'warning', 'urgent']);

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { REPORTED_COUNTERS } from '../progress/report.js';
-import { durationSchema } from '../support/time.js';
+import { durationSchema } from '../support/duration-schema.js';
 
 const amount = z.number().min(0).max(1e15);
 

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { benchmarkSchema } from '../progress/config.js';
-import { DAY, durationSchema, HOUR, MINUTE } from '../support/time.js';
+import { durationSchema } from '../support/duration-schema.js';
+import { DAY, HOUR, MINUTE } from '../support/time.js';
 import { DEVICE_FAULTS, JOB_KINDS } from '../telemetry/report.js';
 import { SIGNAL_NAMES, SIGNALS, type SignalName } from '../telemetry/signals.js';
 import { caseProgressSchema, caseServingSchema } from './case-progress.js';

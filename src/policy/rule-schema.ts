@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { SCOPES } from '../facts/fact.js';
-import { durationSchema, HOUR, MINUTE } from '../support/time.js';
+import { durationSchema } from '../support/duration-schema.js';
+import { HOUR, MINUTE } from '../support/time.js';
 import { conditionSchema, factNameSchema, literalSchema } from './condition-schema.js';
 
 export const CONFIDENCES = ['high', 'medium', 'low'] as const;

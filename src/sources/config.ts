@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { durationSchema, HOUR } from '../support/time.js';
+import { durationSchema } from '../support/duration-schema.js';
+import { HOUR } from '../support/time.js';
 
 const name = z.string().min(1).max(256);
 const file = z.string().min(1);

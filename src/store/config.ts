@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { durationSchema } from '../support/time.js';
+import { durationSchema } from '../support/duration-schema.js';
 
 const file = z.string().min(1).optional();
 

@@ -1,11 +1,17 @@
 import { DAY, HOUR, MINUTE } from './time.js';
 
-const grouped = new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 });
+// Made on first use, since loading its locale data would slow every command's start.
+let grouping: Intl.NumberFormat | undefined;
+
+function grouped(value: number): string {
+  grouping ??= new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 });
+  return grouping.format(value);
+}
 
 /** As many digits as a reader needs: 0.04, 4.6, 46, 4,600. */
 export function formatNumber(value: number): string {
   const size = Math.abs(value);
-  if (size >= 10 || Number.isInteger(value)) return grouped.format(value);
+  if (size >= 10 || Number.isInteger(value)) return grouped(value);
   return value.toFixed(size >= 0.1 || size < 0.005 ? 1 : 2);
 }
 

@@ -1,5 +1,3 @@
-import { z } from 'zod';
-
 // Times and durations are seconds everywhere, unless a name says otherwise.
 export const MINUTE = 60;
 export const HOUR = 3600;
@@ -18,14 +16,6 @@ export function parseDuration(text: string): number | undefined {
   });
   return rest.trim() === '' ? seconds : undefined;
 }
-
-const DURATION_HINT = 'expected a duration with a unit, such as 30s, 10m, 2h or 7d';
-
-export const durationSchema = z.string({ error: DURATION_HINT }).transform((text, context) => {
-  const seconds = parseDuration(text);
-  if (seconds === undefined) context.addIssue({ code: 'custom', message: DURATION_HINT });
-  return seconds ?? z.NEVER;
-});
 
 export function minuteOf(time: number): number {
   return Math.floor(time / MINUTE);

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { durationSchema } from '../../support/time.js';
+import { durationSchema } from '../../support/duration-schema.js';
 import { access, address, checkAccess, period } from '../config.js';
 
 const name = z.union([z.string().min(1).max(256), z.int().transform(String)], { error: 'expected a name' });
