@@ -91,7 +91,7 @@ class Sums {
   }
 }
 
-async function eachPage(pages: readonly Float64Array[], visit: (page: Float64Array) => void): Promise<void> {
+export async function eachPage<Page>(pages: readonly Page[], visit: (page: Page) => void): Promise<void> {
   for (const page of pages) {
     visit(page);
     await breathe();

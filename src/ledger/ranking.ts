@@ -1,6 +1,5 @@
-import { setImmediate as breathe } from 'node:timers/promises';
 import { COLUMN, type JobPage, ROW_WIDTH } from './job-sheet.js';
-import { largestSums } from './largest-sums.js';
+import { eachPage, largestSums } from './largest-sums.js';
 import type { AccountRow } from './tally-sheet.js';
 
 export interface RankedPart {
@@ -46,10 +45,7 @@ function onlyAccounts({ sheet, accounts }: JobPage, wanted: Uint8Array): JobPage
 async function wantedPages(pages: readonly JobPage[], wanted: Uint8Array): Promise<readonly JobPage[]> {
   if (!wanted.includes(0)) return pages;
   const narrowed: JobPage[] = [];
-  for (const page of pages) {
-    narrowed.push(onlyAccounts(page, wanted));
-    await breathe();
-  }
+  await eachPage(pages, (page) => narrowed.push(onlyAccounts(page, wanted)));
   return narrowed;
 }
 
