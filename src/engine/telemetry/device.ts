@@ -1,13 +1,20 @@
 import type { Card } from '../../hardware/card-file.js';
 import { cardOf, shortModelName } from '../../hardware/cards.js';
 import { migShare } from '../../hardware/partitions.js';
+import { THROTTLE_MASK } from './readings.js';
 import { RecentDuty } from './recent-duty.js';
-import { type DeviceFault, type DeviceReport, isThrottled, type Report } from './report.js';
-import { SIGNAL_NAMES, type SignalId, type SignalName, signalId } from './signals.js';
+import type { DeviceFault, DeviceReport } from './report.js';
+import { type SignalId, signalId } from './signals.js';
 import { Track } from './track.js';
 
 const MAX_SOURCES = 4;
 const MAX_XIDS = 32;
+
+const DUTY = signalId('duty');
+const MEMORY_TOTAL = signalId('memoryTotalBytes');
+const POWER_LIMIT = signalId('powerLimitWatts');
+
+const known = (value: number | undefined): number | undefined => (Number.isNaN(value) ? undefined : value);
 
 /**
  * What is known of a GPU or MIG instance besides its readings. It is plain data, stored as it is. It is a class so that
@@ -110,32 +117,43 @@ export class Device {
     return track;
   }
 
-  describe(report: DeviceReport, from: number, to: number): void {
+  /** Takes one interval's `values`, which are by signal id. */
+  record(track: Track, from: number, to: number, values: Float64Array): void {
     const { info } = this;
+    track.add(from, to, values);
     info.firstSeenAt = Math.min(info.firstSeenAt, from);
-    if (report.signals.duty !== undefined) this.recentDuty.add(from, to, report.signals.duty);
+    if (!Number.isNaN(values[DUTY])) this.recentDuty.add(from, to, values[DUTY] as number);
+    if (to < info.lastSeenAt) return;
+
+    const { memoryTotalBytes } = info;
+    info.lastSeenAt = to;
+    info.reportSeconds = to - from;
+    info.throttleReasons = known(values[THROTTLE_MASK]) ?? info.throttleReasons;
+    info.powerLimitWatts = known(values[POWER_LIMIT]) ?? info.powerLimitWatts;
+    info.memoryTotalBytes = known(values[MEMORY_TOTAL]) ?? memoryTotalBytes;
+    const resized = info.memoryTotalBytes !== memoryTotalBytes && (info.gpuInstance !== undefined || !memoryTotalBytes);
+    if (resized) this.lookUpHardware();
+  }
+
+  /** Takes what a report that ends at `to` says besides its readings, which must have been recorded. */
+  describe(report: DeviceReport, to: number): void {
+    const { info } = this;
     for (const code of report.xids ?? []) {
       if (info.xids.some((xid) => xid.code === code && xid.at >= to)) continue;
       info.xids = [...info.xids.filter((xid) => xid.code !== code), { at: to, code }].slice(-MAX_XIDS);
     }
     if (to < info.lastSeenAt) return;
 
-    const { model, migProfile, memoryTotalBytes } = info;
-    info.lastSeenAt = to;
-    info.reportSeconds = to - from;
+    const { model, migProfile } = info;
     info.namedByJob = Boolean(report.job);
     info.index = report.index ?? info.index;
     info.minor = report.minor ?? info.minor;
     info.hasNvlink = report.hasNvlink ?? info.hasNvlink;
-    info.throttleReasons = report.throttleReasons ?? info.throttleReasons;
-    info.powerLimitWatts = report.signals.powerLimitWatts ?? info.powerLimitWatts;
-    info.memoryTotalBytes = report.signals.memoryTotalBytes ?? memoryTotalBytes;
     if (report.model !== undefined && report.model !== model) info.model = sharedModel(report.model);
     if (report.migProfile !== undefined && report.migProfile !== migProfile) info.migProfile = report.migProfile;
     // An exporter goes on serving cached values for a lost GPU, so only a sender that can see faults clears one.
     if (report.fault || report.processes || this.tracks.length === 1) info.fault = report.fault;
-    const resized = info.memoryTotalBytes !== memoryTotalBytes && (info.gpuInstance !== undefined || !memoryTotalBytes);
-    if (info.model !== model || info.migProfile !== migProfile || resized) this.lookUpHardware();
+    if (info.model !== model || info.migProfile !== migProfile) this.lookUpHardware();
   }
 
   private lookUpHardware(): void {
@@ -150,45 +168,4 @@ export class Device {
     const wholeCard = this.card?.migProfiles.length ? 1 : 1 / 7;
     this.share = migShare(migProfile ?? fitting, this.card) ?? wholeCard;
   }
-}
-
-const DIVIDED: readonly SignalName[] = ['cpuCoresAllowed', 'cpuCoresUsed', 'readBytesPerSecond', 'writeBytesPerSecond'];
-const COPIED: readonly SignalName[] = ['cpuThrottledShare', 'ioWaitShare'];
-
-const MEMORY_PEAK = signalId('memoryPeakBytes');
-const THROTTLED = signalId('throttledShare');
-const NETWORK = signalId('networkBytesPerSecond');
-
-export const groupOf = (device: DeviceReport): string | undefined =>
-  device.processes?.find(({ group }) => group)?.group;
-
-const values = new Float64Array(SIGNAL_NAMES.length);
-
-/**
- * The device's signals, with its part of the job's host use and of the node's traffic, and its memory peak. They are
- * by signal id, NaN where absent, and overwritten by the next call.
- */
-export function withHostSignals(device: DeviceReport, report: Report): Float64Array {
-  const { signals } = device;
-  for (let id = 0; id < values.length; id++) values[id] = Number.NaN;
-  for (const name in signals) values[signalId(name as SignalName)] = signals[name as SignalName] ?? Number.NaN;
-  const { memoryUsedBytes, memoryPeakBytes = 0, throttledShare } = signals;
-  if (memoryUsedBytes !== undefined) values[MEMORY_PEAK] = Math.max(memoryUsedBytes, memoryPeakBytes);
-  if (device.throttleReasons !== undefined) {
-    values[THROTTLED] = throttledShare ?? Number(isThrottled(device.throttleReasons));
-  }
-
-  const { networkBytesPerSecond: ethernet, infinibandBytesPerSecond: infiniband } = report.host ?? {};
-  if (ethernet !== undefined || infiniband !== undefined) {
-    values[NETWORK] = Math.max(0, (ethernet ?? 0) + (infiniband ?? 0)) / report.devices.length;
-  }
-
-  const key = groupOf(device);
-  const totals = key === undefined ? undefined : report.groups?.find((group) => group.key === key)?.signals;
-  if (totals) {
-    const gpus = report.devices.reduce((count, sibling) => count + Number(groupOf(sibling) === key), 0);
-    for (const name of DIVIDED) if (totals[name] !== undefined) values[signalId(name)] = totals[name] / gpus;
-    for (const name of COPIED) if (totals[name] !== undefined) values[signalId(name)] = totals[name];
-  }
-  return values;
 }

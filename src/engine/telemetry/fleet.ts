@@ -1,6 +1,7 @@
 import { countCards } from '../../hardware/partitions.js';
 import { DAY, MINUTE } from '../../util/time.js';
-import { Device, type DeviceInfo, withHostSignals } from './device.js';
+import { Device, type DeviceInfo } from './device.js';
+import { ReportReadings } from './readings.js';
 import { clockCorrection, type DeviceReport, MAX_CLOCK_ERROR, type Report, type ReportBody } from './report.js';
 import { type SavedTrack, TRACK_MINUTES, Track } from './track.js';
 
@@ -81,6 +82,15 @@ function ifNamedBy({ uuid, gpuInstance }: DeviceReport, device: Device | undefin
   return isSame ? device : undefined;
 }
 
+/** The start of the first interval and the end of each, in whole seconds within the minutes that are open. */
+function boundsOf(ends: readonly number[], start: number, correction: number, firstOpenMinute: number): number[] {
+  const [earliest, latest] = [firstOpenMinute * MINUTE, (firstOpenMinute + TRACK_MINUTES) * MINUTE];
+  const bounds = [start, ...ends].map((time) => Math.round(time + correction));
+  // A report of less than a second still counts for one.
+  bounds[0] = Math.min(bounds[0] as number, (bounds[1] as number) - 1);
+  return bounds.map((time) => Math.min(latest, Math.max(earliest, time)));
+}
+
 /** Every node and device that has reported, with its last hour of readings. */
 export class Fleet {
   readonly nodes = new Map<string, FleetNode>();
@@ -112,29 +122,25 @@ export class Fleet {
     const isTied = body.tie?.toNode;
     const correction = this.correctionFor(node.info, body, receivedAt);
     for (const report of body.reports) {
-      const end = Math.round(report.at + correction);
-      const start = Math.min(end - 1, Math.round(report.at + correction - report.seconds));
-      const from = Math.max(start, firstOpenMinute * MINUTE);
-      const to = Math.min(end, (firstOpenMinute + TRACK_MINUTES) * MINUTE);
+      const readings = new ReportReadings(report);
+      const bounds = boundsOf(readings.ends, report.at - report.seconds, correction, firstOpenMinute);
+      const [from, to] = [bounds[0] as number, bounds.at(-1) as number];
       if (from >= to) continue;
       if (to >= node.info.lastSeenAt) this.describeNode(node.info, report, to);
-      let place = 0;
-      for (const sent of report.devices) {
-        const device = ifNamedBy(sent, node.devices[place++]) ?? this.deviceFor(node, body, sent, from);
+      const groups = readings.groupsAtPeak();
+      for (let row = 0; row < report.devices.length; row++) {
+        const sent = report.devices[row] as DeviceReport;
+        const device = ifNamedBy(sent, node.devices[row]) ?? this.deviceFor(node, body, sent, from);
         if (!device) continue;
+        const track = device.trackOf(body.source);
+        for (let interval = 0; interval < bounds.length - 1; interval++) {
+          const [start, end] = [bounds[interval] as number, bounds[interval + 1] as number];
+          if (start < end) device.record(track, start, end, readings.of(row, interval));
+        }
         // On-call would go looking for the card, so a fault counts only once the card is surely here.
         const deviceReport = isTied && this.rivalOf(device, from) ? { ...sent, fault: undefined, xids: [] } : sent;
-        device.trackOf(body.source).add(from, to, withHostSignals(deviceReport, report));
-        device.describe(deviceReport, from, to);
-        onObservation({
-          device,
-          report: deviceReport,
-          groups: report.groups,
-          from,
-          to,
-          clockCorrection: correction,
-          isTied,
-        });
+        device.describe(deviceReport, to);
+        onObservation({ device, report: deviceReport, groups, from, to, clockCorrection: correction, isTied });
       }
     }
   }

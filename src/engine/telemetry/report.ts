@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type Clock, HOUR, MINUTE, minuteOf } from '../../util/time.js';
+import type { Columns } from './columns.js';
 import { possibleSignals, type Signals } from './signals.js';
 
 export const REPORT_LIMITS = {
@@ -24,15 +25,18 @@ const readings = z.custom<object>(
 const signals = readings.transform(possibleSignals);
 
 /** These describe a job and not its devices. Only their peaks are kept, so they are not among the signals. */
-const HOST_MEMORY = ['hostMemoryBytes', 'hostMemoryLimitBytes'] as const;
+export const HOST_MEMORY = ['hostMemoryBytes', 'hostMemoryLimitBytes'] as const;
 /** A cgroup without a limit can give the largest number that it has, which is far above this. */
 const MOST_HOST_BYTES = 2 ** 50;
+
+export const isHostMemory = (bytes: unknown): bytes is number =>
+  typeof bytes === 'number' && bytes > 0 && bytes <= MOST_HOST_BYTES;
 
 const groupSignals = readings.transform((raw) => {
   const kept: Signals & Partial<Record<(typeof HOST_MEMORY)[number], number>> = possibleSignals(raw);
   for (const name of HOST_MEMORY) {
     const bytes = (raw as Record<string, unknown>)[name];
-    if (typeof bytes === 'number' && bytes > 0 && bytes <= MOST_HOST_BYTES) kept[name] = bytes;
+    if (isHostMemory(bytes)) kept[name] = bytes;
   }
   return kept;
 });
@@ -154,11 +158,12 @@ export const reportBodySchema = z.object({
   reports: z.array(report).max(REPORT_LIMITS.reportsInBody),
 });
 
-export type ReportBody = z.output<typeof reportBodySchema> & {
+export type ReportBody = Omit<z.output<typeof reportBodySchema>, 'reports'> & {
+  reports: Report[];
   /** Set by the service, never by a sender, if the token is tied to a cluster or a node. `token` tells tokens apart. */
   tie?: { token: string; toNode: boolean };
 };
-export type Report = z.output<typeof report>;
+export type Report = z.output<typeof report> & { columns?: Columns };
 export type DeviceReport = z.output<typeof device>;
 export type ReportedJob = z.output<typeof job>;
 export type Holder = z.output<typeof holder>;
@@ -193,6 +198,7 @@ export function toCoreTime(body: ReportBody, clock: Clock): ReportBody {
   for (const report of body.reports) {
     report.at = clock.fromWall(report.at);
     report.seconds *= clock.scale;
+    if (report.columns) report.columns.ends = report.columns.ends.map((end) => clock.fromWall(end));
     for (const started of report.devices.flatMap(({ job, processes = [] }) => [job, ...processes])) {
       if (started?.startedAt !== undefined) started.startedAt = clock.fromWall(started.startedAt);
     }

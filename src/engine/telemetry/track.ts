@@ -1,6 +1,6 @@
 import { insert } from '../../util/statistics.js';
 import { MINUTE, minuteOf } from '../../util/time.js';
-import { SIGNAL_NAMES, SIGNALS, type SignalId, type SignalName } from './signals.js';
+import { SIGNAL_NAMES, SIGNALS, type SignalId, type SignalName, signalId } from './signals.js';
 
 // Encodes a minute's value in 16 bits. The steps are decimal, so that a reading of 0.2 still equals a threshold of 0.2.
 
@@ -45,6 +45,7 @@ const FOLD = SIGNAL_NAMES.map((name) => SIGNALS[name].fold);
 
 interface Layout {
   names: readonly SignalName[];
+  ids: Uint8Array;
   /** Each signal's column, counted from 1, by signal id. It is 0 where the track has no such column. */
   columns: Uint8Array;
   rowWidth: number;
@@ -55,7 +56,8 @@ const layouts = new Map<string, Layout>();
 
 function newLayout(names: readonly SignalName[]): Layout {
   const columns = Uint8Array.from(SIGNAL_NAMES, (name) => names.indexOf(name) + 1);
-  return { names, columns, rowWidth: 1 + names.length, draftWidth: 2 * (DRAFT_HEADER + names.length) };
+  const ids = Uint8Array.from(names, signalId);
+  return { names, ids, columns, rowWidth: 1 + names.length, draftWidth: 2 * (DRAFT_HEADER + names.length) };
 }
 
 const layoutOf = (names: readonly SignalName[]): Layout =>
@@ -117,7 +119,7 @@ export class Track {
 
   /** Counts `values`, by signal id and NaN where absent, for each second that this sender has not covered yet. */
   add(from: number, to: number, values: Float64Array): void {
-    for (let id = 0; id < values.length; id++) if (needsColumn(values, id, this.layout)) this.widen(values);
+    for (let id = 0; id < FOLD.length; id++) if (needsColumn(values, id, this.layout)) this.widen(values);
     for (let minute = minuteOf(from); minute * MINUTE < to; minute++) {
       if (!this.isComplete(minute)) this.addToMinute(minute, from - minute * MINUTE, to - minute * MINUTE, values);
     }
@@ -189,9 +191,9 @@ export class Track {
     if (seconds === 0) return;
     setWord(cells, draft + 2, first);
     setWord(cells, draft + 4, second);
-    for (let id = 0; id < values.length; id++) {
-      const column = layout.columns[id] as number;
-      if (column === 0 || Number.isNaN(values[id])) continue;
+    for (let column = 1; column < layout.rowWidth; column++) {
+      const id = layout.ids[column - 1] as number;
+      if (Number.isNaN(values[id])) continue;
       const at = draft + 2 * (DRAFT_HEADER + column - 1);
       const share = Math.min(1, (values[id] as number) / (MAXIMUM[id] as number));
       const oneSecond = (Math.round(share * STEPS) << SECONDS_BITS) + 1;

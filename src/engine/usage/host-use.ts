@@ -1,7 +1,7 @@
 import { groupBy, mean } from '../../util/statistics.js';
 import type { Allocation, DeviceState, HostUse, Run } from '../jobs/run.js';
-import { groupOf } from '../telemetry/device.js';
 import type { Observation } from '../telemetry/fleet.js';
+import { groupOf } from '../telemetry/readings.js';
 import { signalId } from '../telemetry/signals.js';
 import { ownMinutes } from './minutes.js';
 
