@@ -45,6 +45,13 @@ const BACKFILL_PAUSE = 2;
 const LEAST_MINUTES_FOR_ADVICE = 5;
 const RECAP_SETTLES = 2 * MINUTE;
 
+interface Judged {
+  changes: readonly FindingChange[];
+  verdicts: readonly Verdict[];
+}
+
+const NOTHING_FOUND: Judged = { changes: [], verdicts: [] };
+
 /** One tick of the core. It judges every subject in a new minute, and otherwise only those that got late readings. */
 export class Evaluation {
   private readonly changes: FindingChange[] = [];
@@ -162,7 +169,10 @@ export class Evaluation {
     const endMinute = Math.min(minuteOf(endedAt), this.context.endMinute);
     const mostMinutes = endMinute - Math.ceil((run.identity.startedAt + state.grace) / MINUTE);
     if (mostMinutes < LEAST_MINUTES_FOR_ADVICE) return [];
-    const verdicts = await this.evaluator.judge(jobSubject(run, this.context.endingAt(endMinute), { mostMinutes }));
+    const verdicts = await this.evaluator.judge(
+      jobSubject(run, this.context.endingAt(endMinute), { mostMinutes }),
+      true,
+    );
     const trial = new Findings();
     trial.review('job', run.key, () => aboutJob(run), { verdicts, now, windowEnd: endMinute * MINUTE });
     await this.yielder.after(run.allocations.length);
@@ -175,6 +185,7 @@ export class Evaluation {
 
   private async judgeNodes(): Promise<void> {
     const { fleet, staleDevices } = this.state;
+    if (this.isFull) staleDevices.clear();
     const staleNodes = new Set([...staleDevices].flatMap(({ info }) => fleet.node(info.cluster, info.node) ?? []));
     staleDevices.clear();
     const nodes: FleetNode[] = [...(this.isFull ? fleet.nodes.values() : staleNodes)];
@@ -182,10 +193,15 @@ export class Evaluation {
       // An exporter may know a node by a second name, which has no devices and must not be reported as silent.
       const isReal = node.devices.length > 0 || node.info.problems.length > 0;
       if (isReal || this.state.findings.of('node', node.key).length > 0) {
-        await this.judge(nodeSubject(node, this.context), node.key, () => aboutNode(node));
+        const judged = this.judge(nodeSubject(node, this.context), node.key, () => aboutNode(node));
+        if (judged instanceof Promise) await judged;
       }
       for (const device of node.devices) {
-        await this.judge(deviceSubject(device, node, this.context), device.info.key, () => aboutDevice(device));
+        const judged = this.judge(deviceSubject(device, node, this.context), device.info.key, () =>
+          aboutDevice(device),
+        );
+        // Awaiting a result that is already there would cost as much as judging the device.
+        if (judged instanceof Promise) await judged;
       }
       await this.yielder.after(node.devices.length / 2);
     }
@@ -203,16 +219,17 @@ export class Evaluation {
     for (const change of closed.flat()) this.changes.push(change);
   }
 
-  private async judge(
-    subject: Subject,
-    key: string,
-    about: () => About,
-  ): Promise<{ changes: FindingChange[]; verdicts: Verdict[] }> {
+  private judge(subject: Subject, key: string, about: () => About): Judged | Promise<Judged> {
     const open = this.state.findings.of(subject.scope, key);
-    const judged = open.length > 0 ? { openRules: open.map(({ rule }) => rule), ...subject } : subject;
-    const verdicts = await this.evaluator.judge(judged);
+    if (open.length > 0) subject.openRules = open.map(({ rule }) => rule);
+    const verdicts = this.evaluator.judge(subject, true);
+    if (!Array.isArray(verdicts)) return verdicts.then((given) => this.review(subject, key, about, given));
+    return open.length + verdicts.length === 0 ? NOTHING_FOUND : this.review(subject, key, about, verdicts);
+  }
+
+  private review({ scope }: Subject, key: string, about: () => About, verdicts: Verdict[]): Judged {
     const judgement = { verdicts, now: this.now, windowEnd: this.context.endMinute * MINUTE };
-    const changes = this.state.findings.review(subject.scope, key, about, judgement);
+    const changes = this.state.findings.review(scope, key, about, judgement);
     this.changes.push(...changes);
     return { changes, verdicts };
   }

@@ -11,7 +11,7 @@ export const TICK_SECOND = 30;
 const SETTLED_AFTER = 2 * HOUR;
 
 /** For a replay that only sums hours. The waste metric needs no rule, and judging takes most of the time. */
-export const NO_RULES: Evaluator = { rules: [], judge: async () => [], explain: async () => [] };
+export const NO_RULES: Evaluator = { rules: [], judge: () => [], explain: async () => [] };
 
 export interface ReplayListener {
   beforeTick?(now: number): void;

@@ -1,3 +1,4 @@
+import { cacheActivityOfWholeFleet } from '../../engine/telemetry/activity-cache.js';
 import type { ReportBody } from '../../engine/telemetry/report.js';
 import type { PrometheusSource } from '../../inputs/config.js';
 import { notesOf, openFiles } from '../../inputs/files/files.js';
@@ -83,6 +84,7 @@ export async function backtest(paths: string[], options: BacktestOptions): Promi
     throw new UserError('recordings are replayed whole; leave out --prometheus and --period, or the files');
   }
   const config = loadConfig(options.config);
+  cacheActivityOfWholeFleet();
   const [evaluator, otherEvaluator] = [loadEvaluator([...config.rules, ...rules]), compare && loadEvaluator(compare)];
   const notes: string[] = [];
   const attribution = new Attribution(sacct === undefined ? [] : await readSacctFile(sacct, notes));

@@ -1,4 +1,5 @@
 import { NO_RULES } from '../../engine/replay.js';
+import { cacheActivityOfWholeFleet } from '../../engine/telemetry/activity-cache.js';
 import { nameApart } from '../../hardware/cards.js';
 import type { PrometheusSource } from '../../inputs/config.js';
 import { PartialAnswers } from '../../inputs/prometheus/partial.js';
@@ -54,6 +55,7 @@ function sourcesByCluster(config: Config, { prometheus, cluster }: ImportOptions
 export async function importHistory(word: string, options: ImportOptions, env: NodeJS.ProcessEnv): Promise<void> {
   const config = loadConfig(options.config);
   nameApart(loadPrices(config.ledger).apart);
+  cacheActivityOfWholeFleet();
   const clock = scaledClock();
   const period = parsePeriod([word], clock.now());
   const clusters = sourcesByCluster(config, options);

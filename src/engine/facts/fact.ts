@@ -1,4 +1,5 @@
 import { formatList } from '../../util/format.js';
+import { insert } from '../../util/statistics.js';
 import type { NumberUnit } from '../telemetry/signals.js';
 
 export const SCOPES = ['job', 'device', 'node', 'cluster'] as const;
@@ -8,11 +9,16 @@ export type Scope = (typeof SCOPES)[number];
 export type FactUnit = NumberUnit | 'text' | 'flag' | 'list';
 export type FactValue = number | string | boolean | readonly string[];
 
+/** About how much work it is to read a fact: one that is at hand, one from a series, and one that needs a search. */
+export const COSTS = { atHand: 1, series: 6, search: 40 };
+
 export interface FactInfo {
   unit: FactUnit;
   meaning: string;
   /** Every value that a text fact can take, where they are few. */
   values?: readonly string[];
+  /** One of `COSTS`; `search` if left out. It decides only the order in which facts are read. */
+  cost?: number;
   /** Set for `duty.p90` and its like, so that lists can name each series and each statistic once. */
   series?: { name: string; meaning: string; statistic: string };
 }
@@ -62,8 +68,11 @@ export class View {
   /** Runs `compute` once for this view, and returns the same result from then on. */
   once<Result>(compute: (view: this) => Result): Result {
     this.shared ??= new Map();
-    if (!this.shared.has(compute)) this.shared.set(compute, compute(this));
-    return this.shared.get(compute) as Result;
+    const known = this.shared.get(compute) as Result;
+    if (known !== undefined || this.shared.has(compute)) return known;
+    const result = compute(this);
+    this.shared.set(compute, result);
+    return result;
   }
 }
 
@@ -99,20 +108,42 @@ export const listed = (names: readonly (string | undefined)[]): string | undefin
   formatList([...new Set(names.flatMap((name) => name ?? []))]) || undefined;
 
 export function mergeFacts<Subject>(...groups: FactGroup<Subject>[]): ReadonlyMap<string, FactDefinition<Subject>> {
-  return new Map(groups.flatMap((group) => Object.entries(group)));
+  // With every field in its place the definitions have one V8 hidden class, which makes reading them quicker.
+  const uniform = ({ unit, meaning, read, values, series, cost = COSTS.search }: FactDefinition<Subject>) => ({
+    unit,
+    meaning,
+    read,
+    values,
+    series,
+    cost,
+  });
+  return new Map(groups.flatMap((group) => Object.entries(group)).map(([name, fact]) => [name, uniform(fact)]));
 }
 
-export function factsOf<Subject>(definitions: ReadonlyMap<string, FactDefinition<Subject>>, view: Subject): Facts {
-  const values = new Map<string, FactValue | null>();
-  return {
-    get(name) {
-      let value = values.get(name);
-      if (value === undefined) {
-        value = definitions.get(name)?.read(view) ?? null;
-        if (typeof value === 'number' && !Number.isFinite(value)) value = null;
-        values.set(name, value);
-      }
-      return value ?? undefined;
-    },
-  };
+/** Gives a cost to those of the group's facts that have none. */
+export function costing<Subject>(cost: number, group: FactGroup<Subject>): FactGroup<Subject> {
+  return Object.fromEntries(Object.entries(group).map(([name, definition]) => [name, { cost, ...definition }]));
+}
+
+export class FactsOfView<Subject> implements Facts {
+  private searched: Map<string, FactValue | null> | undefined;
+
+  constructor(
+    private readonly definitions: ReadonlyMap<string, FactDefinition<Subject>>,
+    private readonly view: Subject,
+  ) {}
+
+  get(name: string): FactValue | undefined {
+    const definition = this.definitions.get(name);
+    // Reading the cheaper facts again is less work than keeping them.
+    if (!definition || definition.cost !== COSTS.search) return this.read(definition);
+    this.searched ??= new Map();
+    const known = this.searched.get(name);
+    return (known === undefined ? insert(this.searched, name, this.read(definition) ?? null) : known) ?? undefined;
+  }
+
+  private read(definition: FactDefinition<Subject> | undefined): FactValue | undefined {
+    const value = definition?.read(this.view);
+    return typeof value === 'number' && !Number.isFinite(value) ? undefined : value;
+  }
 }

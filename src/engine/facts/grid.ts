@@ -1,13 +1,11 @@
 import { insert } from '../../util/statistics.js';
 import type { Allocation } from '../jobs/run.js';
-import { type Activity, larger, readActivity } from '../telemetry/activity.js';
+import { larger } from '../telemetry/activity.js';
+import { type ActivityColumn, activityOf, COLUMN_STARTS } from '../telemetry/activity-cache.js';
 import type { Device } from '../telemetry/device.js';
 import { type NumberUnit, SIGNAL_NAMES, SIGNALS, type SignalName, signalId } from '../telemetry/signals.js';
 
 type Read = (device: Device, minute: number) => number;
-
-/** The fields of `Activity` that a grid stores. One call of `readActivity` gives them all. */
-export type ActivityColumn = Exclude<keyof Activity, 'busy'>;
 
 /** One value for each device and minute. NaN is unknown. */
 export interface Series {
@@ -106,13 +104,10 @@ const UNKNOWNS = Array.from({ length: 1024 }, () => Number.NaN);
 const unknowns = (count: number): number[] =>
   count <= UNKNOWNS.length ? UNKNOWNS.slice(0, count) : new Array<number>(count).fill(Number.NaN);
 
-type Columns = Partial<Record<ActivityColumn, number[]>>;
-
 /** The readings of some devices over the minutes `from` to `to`. Each series is loaded when first asked for. */
 export class Grid {
   readonly minutes: number;
-  private readonly loaded = new Map<SeriesName, Readings>();
-  private columns: Columns | undefined;
+  private loaded: Map<SeriesName, Readings> | undefined;
 
   constructor(
     readonly rows: readonly GridRow[],
@@ -123,6 +118,7 @@ export class Grid {
   }
 
   of(name: SeriesName): Readings {
+    this.loaded ??= new Map();
     return this.loaded.get(name) ?? insert(this.loaded, name, this.summarise(this.cellsOf(SERIES[name])));
   }
 
@@ -131,50 +127,42 @@ export class Grid {
     return this.of(name).cells.slice(position * this.minutes, (position + 1) * this.minutes);
   }
 
+  /** The cells of one field of `Activity`. */
   column(name: ActivityColumn): number[] {
-    // Rules with long windows need only these two columns, so the others are read on demand.
-    if (!this.columns?.[name]) this.columns = this.readActivities(name !== 'work' && name !== 'efficiency');
-    return this.columns[name] as number[];
-  }
-
-  private cellsOf({ from, stuckWith }: Series): number[] {
-    if (typeof from === 'string') return this.column(from);
     const cells = unknowns(this.rows.length * this.minutes);
-    const stuck = stuckWith && this.column(stuckWith);
-    this.eachCell((device, minute, at) => {
-      const value = from(device, minute);
-      if (value !== 0 || !stuck?.[at]) cells[at] = value;
-    });
+    const start = COLUMN_STARTS[name];
+    let offset = -this.from;
+    for (const row of this.rows) {
+      const from = Math.max(row.from, this.from);
+      activityOf(row.device).copy(start, from, Math.min(row.to, this.to), cells, offset + from);
+      offset += this.minutes;
+    }
     return cells;
   }
 
-  private readActivities(inFull: boolean): Columns {
-    const blank = (): number[] => unknowns(this.rows.length * this.minutes);
-    const [work, efficiency] = [blank(), blank()];
-    const rest = inFull ? { presence: blank(), sm: blank(), tensor: blank(), dram: blank() } : undefined;
-    const stuck = inFull ? { profilingStuck: blank(), presenceStuck: blank() } : undefined;
-    this.eachCell((device, minute, at) => {
-      const activity = readActivity(device, minute);
-      work[at] = activity.work;
-      efficiency[at] = activity.efficiency;
-      if (!rest || !stuck) return;
-      rest.presence[at] = activity.presence;
-      rest.sm[at] = activity.sm;
-      rest.tensor[at] = activity.tensor;
-      rest.dram[at] = activity.dram;
-      stuck.profilingStuck[at] = activity.profilingStuck ? 1 : 0;
-      stuck.presenceStuck[at] = activity.presenceStuck ? 1 : 0;
-    });
-    return { work, efficiency, ...rest, ...stuck };
+  /** The same as `of('activity').covered`, but it reads no cells in the usual case that none is missing. */
+  get hasActivity(): boolean {
+    const { rows, from, to } = this;
+    for (const row of rows) {
+      if (row.from > from || row.to < to || !activityOf(row.device).isSurelyMeasured(from, to))
+        return this.of('activity').covered;
+    }
+    return rows.length > 0 && from < to;
   }
 
-  private eachCell(visit: (device: Device, minute: number, at: number) => void): void {
-    let start = -this.from;
+  private cellsOf({ from: read, stuckWith }: Series): number[] {
+    if (typeof read === 'string') return this.column(read);
+    const cells = unknowns(this.rows.length * this.minutes);
+    let offset = -this.from;
     for (const { device, from, to } of this.rows) {
       const end = Math.min(to, this.to);
-      for (let minute = Math.max(from, this.from); minute < end; minute++) visit(device, minute, start + minute);
-      start += this.minutes;
+      for (let minute = Math.max(from, this.from); minute < end; minute++) {
+        const value = read(device, minute);
+        if (value !== 0 || !stuckWith || !activityOf(device).read(minute)[stuckWith]) cells[offset + minute] = value;
+      }
+      offset += this.minutes;
     }
+    return cells;
   }
 
   private summarise(cells: number[]): Readings {

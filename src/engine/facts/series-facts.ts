@@ -1,5 +1,5 @@
 import { percentile, sorted } from '../../util/statistics.js';
-import type { FactGroup } from './fact.js';
+import { COSTS, type FactGroup } from './fact.js';
 import { type Grid, SERIES, type SeriesName } from './grid.js';
 
 export interface SeriesView {
@@ -54,6 +54,7 @@ function everySeries(statistics: Record<string, Statistic>): FactGroup<SeriesVie
       group[`${name}.${suffix}`] = {
         unit,
         meaning: `${meaning}: ${statistic.meaning}`,
+        cost: COSTS.series,
         series: { name, meaning, statistic: statistic.meaning },
         read: (view) => statistic.read(view, name),
       };

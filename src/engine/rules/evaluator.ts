@@ -37,6 +37,10 @@ export function ruleVariants(file: RuleFile, catalogue: Catalogue, all: readonly
     return byOverrides.get(key) ?? insert(byOverrides, key, new Rule(file, catalogue, applying));
   }
 
+  if (overrides.length === 0) {
+    let only: Rule | undefined;
+    return (labels) => (only ??= matching(labels));
+  }
   return (labels) => {
     let key = '';
     for (const label of selectedOn) key += `${labels[label] ?? ''}\0`;
@@ -45,18 +49,25 @@ export function ruleVariants(file: RuleFile, catalogue: Catalogue, all: readonly
 }
 
 /** Asks a subject for each window and grace once, however many rules share it. */
-function withCachedWindows(subject: Subject): Subject {
-  const seen = new Map<number | string, Facts | Withheld>();
-  const factsOver: Subject['factsOver'] = (window, grace) => {
-    const key = grace === undefined ? window : `${window}/${grace}`;
-    return seen.get(key) ?? insert(seen, key, subject.factsOver(window, grace));
-  };
-  return { ...subject, factsOver };
+class Windows {
+  readonly openRules: Subject['openRules'];
+  private readonly seen: { window: number; grace: number | undefined; facts: Facts | Withheld }[] = [];
+
+  constructor(private readonly subject: Subject) {
+    this.openRules = subject.openRules;
+  }
+
+  factsOver(window: number, grace: number | undefined): Facts | Withheld {
+    for (const seen of this.seen) if (seen.window === window && seen.grace === grace) return seen.facts;
+    const facts = this.subject.factsOver(window, grace);
+    this.seen.push({ window, grace, facts });
+    return facts;
+  }
 }
 
-type RuleStep<T> = (rule: Rule, subject: Subject, pending: EngineRun[]) => T;
+type RuleStep<T> = (rule: Rule, subject: Windows, pending: EngineRun[]) => T | undefined;
 
-function judgeOne(rule: Rule, subject: Subject, pending: EngineRun[]): Verdict {
+function judgeOne(rule: Rule, subject: Windows, pending: EngineRun[]): Verdict {
   const { info, isFalse, isUnknown } = rule;
   if (!rule.enabled) return { rule: info, state: 'false', withdrawnBecause: RULE_IS_OFF };
   const facts = subject.factsOver(info.window, info.grace);
@@ -67,12 +78,21 @@ function judgeOne(rule: Rule, subject: Subject, pending: EngineRun[]): Verdict {
     return { rule: info, state: 'false', withdrawnBecause: decision.by.says.fill(facts) };
   if (!decision.holds || decision.by.kind === 'veto') {
     const mustClear = rule.clearsWhen && subject.openRules?.includes(info.id);
-    return mustClear && !rule.clearsWhen?.holds(facts, pending) ? isUnknown : isFalse;
+    return mustClear && !rule.clearsWhen?.isTrue(facts, pending) ? isUnknown : isFalse;
   }
   return { rule: info, state: 'holds', diagnose: rule.diagnoser(decision.by, facts, pending) };
 }
 
-function explainOne(rule: Rule, subject: Subject, pending: EngineRun[]): Explanation {
+/** Leaves out a rule that has no open finding, if it can be shown not to hold. */
+function skimOne(rule: Rule, subject: Windows, pending: EngineRun[]): Verdict | undefined {
+  const { id, window, grace } = rule.info;
+  if (subject.openRules?.includes(id)) return judgeOne(rule, subject, pending);
+  if (!rule.enabled) return undefined;
+  const facts = subject.factsOver(window, grace);
+  return 'withheld' in facts || rule.screen.rulesOut(facts, pending) ? undefined : judgeOne(rule, subject, pending);
+}
+
+function explainOne(rule: Rule, subject: Windows, pending: EngineRun[]): Explanation {
   const { info } = rule;
   if (!rule.enabled)
     return { rule: info.id, state: 'false', summary: 'The rule is switched off here.', conditions: [] };
@@ -89,15 +109,22 @@ export function createEvaluator({ rules, overrides }: RuleSet, catalogue: Catalo
     ]),
   );
 
-  function eachRule<T>(subject: Subject, one: RuleStep<T>): Promise<T[]> {
-    const cached = withCachedWindows(subject);
+  function eachRule<T>(subject: Subject, one: RuleStep<T>): T[] | Promise<T[]> {
+    const windows = new Windows(subject);
     const own = byScope.get(subject.scope) ?? [];
-    return withEngineRuns((pending) => own.map((ruleFor) => one(ruleFor(subject.labels), cached, pending)));
+    return withEngineRuns((pending) => {
+      const results: T[] = [];
+      for (const ruleFor of own) {
+        const result = one(ruleFor(subject.labels), windows, pending);
+        if (result) results.push(result);
+      }
+      return results;
+    });
   }
 
   return {
     rules: rules.map(infoOf),
-    judge: (subject) => eachRule(subject, judgeOne),
-    explain: (subject) => eachRule(subject, explainOne),
+    judge: (subject, skims) => eachRule(subject, skims ? skimOne : judgeOne),
+    explain: async (subject) => eachRule(subject, explainOne),
   };
 }

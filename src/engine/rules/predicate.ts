@@ -1,6 +1,7 @@
 import { Engine, type TopLevelCondition } from 'json-rules-engine';
 import PQueue from 'p-queue';
-import type { Facts } from '../facts/fact.js';
+import { sum } from '../../util/statistics.js';
+import { COSTS, type Facts } from '../facts/fact.js';
 import {
   type Comparison,
   type Condition,
@@ -8,6 +9,7 @@ import {
   isReference,
   type Literal,
   type Operator,
+  partsOf,
 } from './schema/condition.js';
 import { inUnit, type Vocabulary } from './vocabulary.js';
 
@@ -65,11 +67,84 @@ const RELATIONS: Partial<Record<Operator, Relation>> = {
   doesNotContain: (list, item) => membership(item, list),
 };
 
+interface Operands {
+  left: Operand;
+  right: Operand;
+  relation: Relation | undefined;
+}
+
 function forEngine(condition: Condition, vocabulary: Vocabulary): Condition {
   if ('all' in condition) return { all: condition.all.map((part) => forEngine(part, vocabulary)) };
   if ('any' in condition) return { any: condition.any.map((part) => forEngine(part, vocabulary)) };
   if ('not' in condition) return { not: forEngine(condition.not, vocabulary) };
   return { ...condition, value: operandsOf(condition, vocabulary).right.fixed ?? condition.value };
+}
+
+/** Adds up the costs of the facts that were read. */
+export interface Effort {
+  spent: number;
+}
+
+const UNCOUNTED: Effort = { spent: 0 };
+
+/** For each operator, whether it holds for each of the three results of its relation. */
+const OUTCOMES: Partial<Record<Operator, readonly boolean[]>> = {
+  equal: [false, true],
+  notEqual: [true, false],
+  lessThan: [true, false, false],
+  lessThanInclusive: [true, true, false],
+  greaterThan: [false, false, true],
+  greaterThanInclusive: [false, true, true],
+  in: [false, true],
+  notIn: [true, false],
+  contains: [false, true],
+  doesNotContain: [true, false],
+};
+
+/** A condition with its negations moved into its comparisons, and the cheapest of its parts first. */
+interface Plan {
+  cost: number;
+  comparison: (Operands & { outcomes: readonly boolean[] }) | undefined;
+  needsAll: boolean;
+  parts: Plan[];
+}
+
+function planOf(condition: Condition, vocabulary: Vocabulary, negated = false): Plan {
+  if ('not' in condition) return planOf(condition.not, vocabulary, !negated);
+  if ('fact' in condition) {
+    const { left, right } = operandsOf(condition, vocabulary);
+    const costOf = ({ name, fixed }: Operand): number =>
+      fixed === undefined ? (vocabulary.facts.get(name)?.cost ?? COSTS.search) : 0;
+    const outcomes = OUTCOMES[condition.operator]?.map((holds) => holds !== negated) ?? [];
+    const comparison = { left, right, relation: RELATIONS[condition.operator], outcomes };
+    return { cost: costOf(left) + costOf(right), comparison, needsAll: true, parts: [] };
+  }
+  const parts = partsOf(condition).map(([, part]) => planOf(part, vocabulary, negated));
+  if (parts.length === 1) return parts[0] as Plan;
+  const cost = sum(parts.map((part) => part.cost));
+  return {
+    cost,
+    comparison: undefined,
+    needsAll: 'all' in condition !== negated,
+    parts: parts.sort((a, b) => a.cost - b.cost),
+  };
+}
+
+/** Reads only as many facts as it must. Undefined if one of them is unknown, and true where it cannot tell. */
+function follow({ cost, comparison, needsAll, parts }: Plan, facts: Facts, effort: Effort): boolean | undefined {
+  if (comparison) {
+    effort.spent += cost;
+    const left = valueFor(comparison.left, facts);
+    const right = left === undefined ? undefined : valueFor(comparison.right, facts);
+    if (left === undefined || right === undefined) return undefined;
+    const relation = comparison.relation?.(left, right);
+    return relation === undefined || comparison.outcomes[relation] !== false;
+  }
+  for (const part of parts) {
+    const result = follow(part, facts, effort);
+    if (result !== needsAll) return result;
+  }
+  return needsAll;
 }
 
 /** A run of json-rules-engine that has yet to be made. */
@@ -81,7 +156,8 @@ export type EngineRun = () => Promise<void>;
  * Subjects that are alike in this share one run.
  */
 export class Predicate {
-  private readonly comparisons: { left: Operand; right: Operand; relation: Relation | undefined }[];
+  private readonly comparisons: Operands[];
+  private readonly plan: Plan;
   private readonly cache = new Map<number, boolean>();
   /** Answers that cannot be shared. Each is valid only for the facts of the one evaluation that asked for it. */
   private readonly uncached = new WeakMap<Facts, boolean>();
@@ -97,8 +173,19 @@ export class Predicate {
       relation: at < MOST_DIGITS ? RELATIONS[comparison.operator] : undefined,
       ...operandsOf(comparison, vocabulary),
     }));
+    this.plan = planOf(condition, vocabulary);
     const operands = this.comparisons.flatMap(({ left, right }) => [left, right]);
     this.factNames = [...new Set(operands.filter(({ fixed }) => fixed === undefined).map(({ name }) => name))];
+  }
+
+  /** False only if the condition is sure to be false or unknown, which one cheap fact can often show. */
+  mayHold(facts: Facts, effort = UNCOUNTED): boolean {
+    return follow(this.plan, facts, effort) === true;
+  }
+
+  /** For a caller to whom false and unknown are the same. */
+  isTrue(facts: Facts, pending: EngineRun[], effort = UNCOUNTED): boolean {
+    return this.mayHold(facts, effort) && this.holds(facts, pending) === true;
   }
 
   /** Undefined when a fact is unknown, or when the engine must run first. That run is then added to `pending`. */
@@ -136,12 +223,12 @@ export class Predicate {
 // When two runs of json-rules-engine overlap, one may skip rules without an error, so only one runs at a time.
 const engineQueue = new PQueue({ concurrency: 1 });
 
-/** Calls the synchronous `attempt`, makes the engine runs that it asked for, and repeats until it asks for none. */
-export async function withEngineRuns<T>(attempt: (pending: EngineRun[]) => T): Promise<T> {
-  for (;;) {
-    const pending: EngineRun[] = [];
-    const result = attempt(pending);
-    if (pending.length === 0) return result;
-    await engineQueue.addAll(pending);
-  }
+/**
+ * Calls the synchronous `attempt`, makes the engine runs that it asked for, and repeats until it asks for none. It
+ * nearly always asks for none, and its result then comes without a promise.
+ */
+export function withEngineRuns<T>(attempt: (pending: EngineRun[]) => T): T | Promise<T> {
+  const pending: EngineRun[] = [];
+  const result = attempt(pending);
+  return pending.length === 0 ? result : engineQueue.addAll(pending).then(() => withEngineRuns(attempt));
 }

@@ -1,6 +1,7 @@
 import type { Facts, FactValue } from '../facts/fact.js';
 import { type EngineRun, known, type Operand, operandNamed, Predicate, valueFor } from './predicate.js';
 import type { Fix, Override, RuleFile } from './schema/rule.js';
+import { Screen } from './screen.js';
 import { type Confidence, causeOf, type Diagnosis, type RuleInfo, type Verdict } from './verdict.js';
 import { type Catalogue, Vocabulary } from './vocabulary.js';
 import { Wording } from './wording.js';
@@ -61,7 +62,7 @@ const wordingsOf = ({ says, paste, also }: NoteOrFix): (Wording | undefined)[] =
 
 function applies(item: NoteOrFix, cause: string, facts: Facts, pending: EngineRun[]): boolean {
   if (item.causes && !item.causes.includes(cause)) return false;
-  if (item.when && !item.when.holds(facts, pending)) return false;
+  if (item.when && !item.when.isTrue(facts, pending)) return false;
   return wordingsOf(item).every((wording) => wording?.isKnown(facts) ?? true);
 }
 
@@ -86,6 +87,7 @@ export class Rule {
   readonly fixes: readonly NoteOrFix[];
   readonly clearsWhen: Predicate | undefined;
   readonly readsProfiles: boolean;
+  readonly screen: Screen;
   private readonly overruling: readonly Check[];
   private readonly vetoes: readonly Veto[];
   private readonly notes: readonly NoteOrFix[];
@@ -143,6 +145,8 @@ export class Rule {
     }));
     this.overruling = file.checks.filter(({ overrules }) => overrules).map(check);
     this.checks = file.checks.filter(({ overrules }) => !overrules).map(check);
+    const conditionsOf = (list: readonly (Check | Veto)[]): Predicate[] => list.map(({ when }) => when);
+    this.screen = new Screen(conditionsOf(this.overruling), conditionsOf(this.vetoes), conditionsOf(this.checks));
     this.notes = overrides.reduce((own, { notes = own, addNotes }) => [...notes, ...addNotes], file.notes).map(remark);
     this.fixes = overrides.reduce((own, { fixes = own, addFixes }) => [...addFixes, ...fixes], file.fixes).map(remark);
     this.gain = worded(site('gain') ?? file.gain);
@@ -159,8 +163,8 @@ export class Rule {
   /** Undefined when no check has all its facts. */
   decide(facts: Facts, pending: EngineRun[]): Decision | undefined {
     for (const check of this.overruling)
-      if (check.when.holds(facts, pending) && isWorded(check, facts)) return { by: check, holds: true };
-    for (const veto of this.vetoes) if (veto.when.holds(facts, pending)) return { by: veto, holds: false };
+      if (check.when.isTrue(facts, pending) && isWorded(check, facts)) return { by: check, holds: true };
+    for (const veto of this.vetoes) if (veto.when.isTrue(facts, pending)) return { by: veto, holds: false };
     for (const check of this.checks) {
       const holds = check.when.holds(facts, pending);
       if (holds === undefined || !isWorded(check, facts)) continue;
@@ -171,7 +175,7 @@ export class Rule {
 
   /** Picks the cause, notes and fixes now, since that may need the engine. The returned function fills in their text. */
   diagnoser(check: Check, facts: Facts, pending: EngineRun[]): () => Diagnosis {
-    const named = this.causes.find((each) => each.when.holds(facts, pending) && isWorded(each, facts));
+    const named = this.causes.find((each) => each.when.isTrue(facts, pending) && isWorded(each, facts));
     const cause = causeOf(named ?? check);
     const notes = this.notes.filter((note) => applies(note, cause, facts, pending));
     const fixes: NoteOrFix[] = [];

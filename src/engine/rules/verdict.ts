@@ -76,7 +76,10 @@ export interface Explanation {
 export interface Evaluator {
   /** As their files have them. A verdict's `rule` has the overrides that apply to its subject. */
   readonly rules: readonly RuleInfo[];
-  /** One verdict for each rule of the subject's scope, in order of rank. A rule switched off for it is false. */
-  judge(subject: Subject): Promise<Verdict[]>;
+  /**
+   * One verdict for each rule of the subject's scope, in order of rank. A rule switched off for it is false. If it
+   * `skims`, which is far quicker, it may leave out the rules that do not hold and are not among `subject.openRules`.
+   */
+  judge(subject: Subject, skims?: boolean): Verdict[] | Promise<Verdict[]>;
   explain(subject: Subject): Promise<Explanation[]>;
 }

@@ -45,6 +45,8 @@ export class Activity {
   profilingStuck = false;
   /** Duty or engine activity reads exactly 0 under load. */
   presenceStuck = false;
+  /** It stays so for as long as the device has its readings of this many minutes before. */
+  lookedBack = 0;
 }
 
 /** The larger of two readings, ignoring one that is unknown. */
@@ -62,8 +64,12 @@ function workingWatts({ powerLimitWatts, card }: Device): number {
 function dutyWasLately(device: Device, minute: number, minutes: number, least: number, most: number): boolean {
   for (let back = 1; back <= minutes; back++) {
     const duty = device.read(DUTY, minute - back);
-    if (duty >= least && duty <= most) return true;
+    if (!(duty >= least && duty <= most)) continue;
+    activity.lookedBack = back;
+    return true;
   }
+  // Where one sender's reading is lost, another's may show.
+  if (device.tracks.length > 1) activity.lookedBack = minutes;
   return false;
 }
 
@@ -103,6 +109,7 @@ export function readActivity(device: Device, minute: number): Readonly<Activity>
   const kernelsRan = loaded || sm >= IDLE_LEVEL;
   const trusted = larger(unlessStuck(duty, kernelsRan), unlessStuck(engine, kernelsRan));
 
+  activity.lookedBack = 0;
   activity.profilingStuck = profilingStuck;
   activity.presenceStuck = kernelsRan && (duty === 0 || engine === 0);
   activity.sm = unlessStuck(sm, profilingStuck);

@@ -66,6 +66,9 @@ export class Device {
   modelName = 'GPU';
   /** The device's share of a card, which is below 1 for a MIG instance or an AMD partition. */
   share = 1;
+  /** For the activity cache: the device's place in it, and the earliest time whose activity has changed since. */
+  cachePlace = 0;
+  changedFrom = 0;
 
   constructor(info: DeviceInfo) {
     this.info = Object.assign(new DeviceInfo(), info, { model: sharedModel(info.model) });
@@ -111,6 +114,7 @@ export class Device {
     let track = this.tracks.find((candidate) => candidate.source === source);
     if (!track) {
       track = new Track(source);
+      this.changedFrom = 0;
       const kept = this.tracks.slice(0, MAX_SOURCES - 1);
       this.tracks = source === 'agent' ? [track, ...kept] : [...kept, track];
     }
@@ -121,15 +125,17 @@ export class Device {
   record(track: Track, from: number, to: number, values: Float64Array): void {
     const { info } = this;
     track.add(from, to, values);
+    this.changedFrom = Math.min(this.changedFrom, from);
     info.firstSeenAt = Math.min(info.firstSeenAt, from);
     if (!Number.isNaN(values[DUTY])) this.recentDuty.add(from, to, values[DUTY] as number);
     if (to < info.lastSeenAt) return;
 
-    const { memoryTotalBytes } = info;
+    const { memoryTotalBytes, powerLimitWatts } = info;
     info.lastSeenAt = to;
     info.reportSeconds = to - from;
     info.throttleReasons = known(values[THROTTLE_MASK]) ?? info.throttleReasons;
     info.powerLimitWatts = known(values[POWER_LIMIT]) ?? info.powerLimitWatts;
+    if (info.powerLimitWatts !== powerLimitWatts) this.changedFrom = 0;
     info.memoryTotalBytes = known(values[MEMORY_TOTAL]) ?? memoryTotalBytes;
     const resized = info.memoryTotalBytes !== memoryTotalBytes && (info.gpuInstance !== undefined || !memoryTotalBytes);
     if (resized) this.lookUpHardware();
@@ -160,6 +166,7 @@ export class Device {
     const { model, gpuInstance, migProfile, memoryTotalBytes = 0 } = this.info;
     this.card = cardOf(model, gpuInstance === undefined ? memoryTotalBytes : undefined);
     this.modelName = shortModelName(model);
+    this.changedFrom = 0;
     if (gpuInstance === undefined) return;
     // Without a profile, guess by memory. A 1g instance with two slices' memory counts as 2g, as it blocks as much.
     const fitting = this.card?.migProfiles.find(

@@ -1,6 +1,8 @@
 import { HOUR, MINUTE, minuteOf } from '../../util/time.js';
 import type { Allocation, Cause, DeviceState, Interval, Peaks } from '../jobs/run.js';
-import { type Activity, IDLE_LEVEL, larger, readActivity } from '../telemetry/activity.js';
+import { type Activity, IDLE_LEVEL, larger } from '../telemetry/activity.js';
+import { activityOf, COLUMN_STARTS } from '../telemetry/activity-cache.js';
+import type { Device } from '../telemetry/device.js';
 import { signalId } from '../telemetry/signals.js';
 import { emptyTotals, type Totals, type Use } from './totals.js';
 
@@ -75,7 +77,7 @@ function leadingAt(causes: readonly Cause[], time: number): Cause | undefined {
 function staysIdleForAnHour(allocation: Allocation, minute: number): boolean {
   if (allocation.to < (minute + LONG_IDLE_MINUTES) * MINUTE) return false;
   for (let ahead = 1; ahead < LONG_IDLE_MINUTES; ahead++) {
-    if (!(readActivity(allocation.deviceState.device, minute + ahead).work < IDLE_LEVEL)) return false;
+    if (!(activityOf(allocation.deviceState.device).read(minute + ahead).work < IDLE_LEVEL)) return false;
   }
   return true;
 }
@@ -107,7 +109,7 @@ export function stretchesOf(deviceState: DeviceState, from: number, to: number, 
       const seconds = baseUse === 'unattributed' && !covers(deviceState.doubts, start) ? seen : time - start;
       if (seconds === 0) continue;
 
-      const activity = readActivity(device, minute);
+      const activity = activityOf(device).read(minute);
       const { work, busy } = activity;
       const use = baseUse === 'free' && work >= IDLE_LEVEL && !isPartlyHeld(deviceState, minute) ? 'unowned' : baseUse;
       const hour = Math.floor(start / HOUR) * HOUR;
@@ -144,14 +146,17 @@ export function ownMinutes(allocation: Allocation, from: number, to: number): In
   };
 }
 
+/** A device's highest one-minute value in the minutes `from` to `to`, or NaN. */
+function peakOf(device: Device, name: keyof Peaks, from: number, to: number): number {
+  if (name !== 'memoryBytes' && name !== 'powerShare') return activityOf(device).highest(COLUMN_STARTS[name], from, to);
+  const signal = name === 'memoryBytes' ? MEMORY_PEAK : POWER;
+  let peak = Number.NaN;
+  for (let minute = from; minute < to; minute++) peak = larger(peak, device.read(signal, minute));
+  return name === 'memoryBytes' ? peak : peak / device.powerLimitWatts;
+}
+
 export function raisePeak(peaks: Peaks, name: keyof Peaks, allocation: Allocation, from: number, to: number): void {
-  const { device } = allocation.deviceState;
   const minutes = ownMinutes(allocation, from, to);
-  let peak = peaks[name] ?? Number.NaN;
-  for (let minute = minutes.from; minute < minutes.to; minute++) {
-    if (name === 'memoryBytes') peak = larger(peak, device.read(MEMORY_PEAK, minute));
-    else if (name === 'powerShare') peak = larger(peak, device.read(POWER, minute) / device.powerLimitWatts);
-    else peak = larger(peak, readActivity(device, minute)[name]);
-  }
-  if (!Number.isNaN(peak)) peaks[name] = peak;
+  const peak = peakOf(allocation.deviceState.device, name, minutes.from, minutes.to);
+  if (peak > (peaks[name] ?? -1)) peaks[name] = peak;
 }

@@ -1,7 +1,8 @@
 import { median, sum } from '../../../util/statistics.js';
 import { MINUTE } from '../../../util/time.js';
 import { gpusHeld, type Peaks } from '../../jobs/run.js';
-import { IDLE_LEVEL, readActivity } from '../../telemetry/activity.js';
+import { IDLE_LEVEL } from '../../telemetry/activity.js';
+import { activityOf } from '../../telemetry/activity-cache.js';
 import { raisePeak } from '../../usage/minutes.js';
 import type { FactGroup } from '../fact.js';
 import type { GridRow } from '../grid.js';
@@ -40,7 +41,7 @@ function idleMinutes({ device, allocation, from }: GridRow, { grid, context }: J
   const first = Math.max(Math.floor((allocation?.from ?? from * MINUTE) / MINUTE), context.state.firstOpenMinute);
   let minutes = 0;
   for (let minute = grid.to - 1; minute >= first; minute--) {
-    const { work } = readActivity(device, minute);
+    const { work } = activityOf(device).read(minute);
     if (work >= IDLE_LEVEL) return minutes;
     if (!Number.isNaN(work)) minutes++;
   }

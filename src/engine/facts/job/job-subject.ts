@@ -3,7 +3,7 @@ import { knownOf } from '../../../util/statistics.js';
 import { MINUTE, minuteOf } from '../../../util/time.js';
 import { type Allocation, currentAllocations, gpusHeld, type Interval, overlap, type Run } from '../../jobs/run.js';
 import type { EvaluationContext } from '../evaluation-context.js';
-import { type Facts, factsOf, mergeFacts, type Subject, type Withheld } from '../fact.js';
+import { COSTS, costing, type Facts, FactsOfView, mergeFacts, type Subject, type Withheld } from '../fact.js';
 import { Grid, type GridRow, NEEDED_COVERAGE } from '../grid.js';
 import { JOB_SERIES_FACTS } from '../series-facts.js';
 import { ABOUT_FACTS } from './about.js';
@@ -26,13 +26,13 @@ import { STRANDING_FACTS } from './stranding.js';
 import { WORK_FACTS } from './work.js';
 
 export const JOB_FACTS = mergeFacts<JobView>(
-  ABOUT_FACTS,
+  costing(COSTS.atHand, ABOUT_FACTS),
   IDLENESS_FACTS,
   GAP_FACTS,
   RHYTHM_FACTS,
   TURN_FACTS,
   SIZING_FACTS,
-  STRANDING_FACTS,
+  costing(COSTS.atHand, STRANDING_FACTS),
   HISTORY_FACTS,
   LAST_HOUR_FACTS,
   IMBALANCE_FACTS,
@@ -41,8 +41,8 @@ export const JOB_FACTS = mergeFacts<JobView>(
   WAITING_RANK_FACTS,
   PROCESS_FACTS,
   PROFILE_FACTS,
-  WORK_FACTS,
-  SERVING_FACTS,
+  costing(COSTS.atHand, WORK_FACTS),
+  costing(COSTS.atHand, SERVING_FACTS),
   JOB_SERIES_FACTS,
 );
 
@@ -134,12 +134,11 @@ export function jobView(
   );
   if ('withheld' in rows) return rows;
   const grid = new Grid(rows, from, to);
-  const activity = grid.of('activity');
   const expected = hasSeparateGpus(run) ? rows.length : gpusHeld(run);
-  const isMeasured = activity.covered && rows.length >= NEEDED_COVERAGE * expected;
+  const isMeasured = grid.hasActivity && rows.length >= NEEDED_COVERAGE * expected;
   if (isMeasured && (isShortRecording || run.trials || withinAllocations(rows, from, to)))
     return new JobView(run, grid, context, grace);
-  const share = knownOf(activity.cells).length / (Math.max(expected, rows.length) * minutes);
+  const share = knownOf(grid.of('activity').cells).length / (Math.max(expected, rows.length) * minutes);
   const found = share < NEEDED_COVERAGE ? `Only ${formatPercent(share)}` : 'Too little';
   return { withheld: `${found} of the last ${minutes} min has readings of its GPUs' activity; a rule needs 80%.` };
 }
@@ -158,7 +157,7 @@ export function jobSubject(
       const minutes = recordingMinutes ?? Math.min(mostMinutes, window / MINUTE);
       const isShortRecording = recordingMinutes !== undefined;
       const view = withheld ? { withheld } : jobView(run, context, minutes, { isShortRecording, grace });
-      return 'withheld' in view ? view : factsOf(JOB_FACTS, view);
+      return 'withheld' in view ? view : new FactsOfView(JOB_FACTS, view);
     },
   };
 }

@@ -4,7 +4,7 @@ import type { Cluster } from '../../jobs/clusters.js';
 import type { Fragmentation } from '../../jobs/fragmentation.js';
 import type { Run } from '../../jobs/run.js';
 import type { EvaluationContext } from '../evaluation-context.js';
-import { definer, definerFrom, factsOf, mergeFacts, type Subject, View } from '../fact.js';
+import { definer, definerFrom, FactsOfView, mergeFacts, type Subject, View } from '../fact.js';
 import { isStalledWithOthers, ownerCount, type StallObservation } from '../site-stall.js';
 
 class ClusterView extends View {
@@ -109,6 +109,6 @@ export function clusterSubject(
   return {
     scope: 'cluster',
     labels: { cluster: cluster.name },
-    factsOver: () => factsOf(CLUSTER_FACTS, new ClusterView(cluster, observations, context)),
+    factsOver: () => new FactsOfView(CLUSTER_FACTS, new ClusterView(cluster, observations, context)),
   };
 }

@@ -6,7 +6,7 @@ import type { Device } from '../../telemetry/device.js';
 import { type FleetNode, isPartitioned, PRESENT_FOR } from '../../telemetry/fleet.js';
 import { DEVICE_FAULTS } from '../../telemetry/report.js';
 import type { EvaluationContext } from '../evaluation-context.js';
-import { definer, factsOf, listed, mergeFacts, type Subject } from '../fact.js';
+import { COSTS, costing, definer, FactsOfView, listed, mergeFacts, type Subject } from '../fact.js';
 import { Grid } from '../grid.js';
 import { firstSeriousXidAt, seriousXids, throttleCause, XID_ACTIONS, xidAction } from '../hardware-faults.js';
 import { DEVICE_SERIES_FACTS } from '../series-facts.js';
@@ -67,42 +67,46 @@ function faultSeenFor(view: DeviceView): number {
   return context.now - Math.min(lastReport, firstSeriousXidAt(device, grid.from * MINUTE));
 }
 
-export const DEVICE_FACTS = mergeFacts<DeviceView>({
-  'device.node': fact('text', "name of the device's node", ({ node }) => node.info.name),
-  'device.label': fact('text', "the GPU's index, such as 3, or 3.1 for a MIG instance", ({ device }) => device.label),
-  'device.uuid': fact('text', "UUID of the device's card", ({ device }) => device.info.uuid),
-  'device.model': fact('text', "short name of the device's card, such as H100", ({ device }) => device.modelName),
-  'device.share': fact('ratio', "the device's share of a card; 1 without MIG", ({ device }) => device.share),
-  'device.fault': fact('text', 'the fault that the device is reported to have', faultOf, ['none', ...DEVICE_FAULTS]),
-  'device.isMissing': fact('flag', 'the node has been reporting without the device for 5 minutes', isMissing),
-  'device.seriousXids': fact('number', 'different XID errors that need an operator', (view) => xidsOf(view).length),
-  'device.seriousXidNames': fact('text', 'the serious XID errors, with their meanings', (view) => listed(xidsOf(view))),
-  'device.xidAction': fact(
-    'text',
-    'what its serious XID errors call for',
-    ({ device, grid }) => xidAction(device, grid.from * MINUTE),
-    XID_ACTIONS,
-  ),
-  'device.faultSeenFor': fact(
-    'seconds',
-    'time since the first serious XID in the window, or since the last report of a faulty or missing device',
-    faultSeenFor,
-  ),
-  'device.throttleCause': fact('text', 'what throttles the device now', ({ device }) => throttleCause(device)),
-  'device.freeShare': fact('ratio', 'share of the window in which the device was known to be unallocated', freeShare),
-  'device.jobs': fact('text', 'ids of the jobs that hold the device', ({ deviceState }) =>
-    listed(deviceState.allocations.map(({ over, run }) => (over ? undefined : run.identity.id))),
-  ),
-  'device.users': fact('text', 'users with a process on the device; known only where a scheduler is polled', usersOf),
-  'node.isDrained': fact('flag', "the device's node takes no new work", isDrained),
-  'sensors.profilingStuck': fact('ratio', 'share of loaded minutes with SM or DRAM activity at exactly 0', (view) =>
-    stuckShare(view, 'profilingStuck'),
-  ),
-  'sensors.dutyStuck': fact('ratio', 'share of loaded minutes with duty or engine activity at exactly 0', (view) =>
-    stuckShare(view, 'presenceStuck'),
-  ),
-  ...DEVICE_SERIES_FACTS,
-});
+export const DEVICE_FACTS = mergeFacts<DeviceView>(
+  costing(COSTS.atHand, {
+    'device.node': fact('text', "name of the device's node", ({ node }) => node.info.name),
+    'device.label': fact('text', "the GPU's index, such as 3, or 3.1 for a MIG instance", ({ device }) => device.label),
+    'device.uuid': fact('text', "UUID of the device's card", ({ device }) => device.info.uuid),
+    'device.model': fact('text', "short name of the device's card, such as H100", ({ device }) => device.modelName),
+    'device.share': fact('ratio', "the device's share of a card; 1 without MIG", ({ device }) => device.share),
+    'device.fault': fact('text', 'the fault that the device is reported to have', faultOf, ['none', ...DEVICE_FAULTS]),
+    'device.isMissing': fact('flag', 'the node has been reporting without the device for 5 minutes', isMissing),
+    'device.seriousXids': fact('number', 'different XID errors that need an operator', (view) => xidsOf(view).length),
+    'device.seriousXidNames': fact('text', 'the serious XID errors, with their meanings', (view) =>
+      listed(xidsOf(view)),
+    ),
+    'device.xidAction': fact(
+      'text',
+      'what its serious XID errors call for',
+      ({ device, grid }) => xidAction(device, grid.from * MINUTE),
+      XID_ACTIONS,
+    ),
+    'device.faultSeenFor': fact(
+      'seconds',
+      'time since the first serious XID in the window, or since the last report of a faulty or missing device',
+      faultSeenFor,
+    ),
+    'device.throttleCause': fact('text', 'what throttles the device now', ({ device }) => throttleCause(device)),
+    'device.freeShare': fact('ratio', 'share of the window in which the device was known to be unallocated', freeShare),
+    'device.jobs': fact('text', 'ids of the jobs that hold the device', ({ deviceState }) =>
+      listed(deviceState.allocations.map(({ over, run }) => (over ? undefined : run.identity.id))),
+    ),
+    'device.users': fact('text', 'users with a process on the device; known only where a scheduler is polled', usersOf),
+    'node.isDrained': fact('flag', "the device's node takes no new work", isDrained),
+    'sensors.profilingStuck': fact('ratio', 'share of loaded minutes with SM or DRAM activity at exactly 0', (view) =>
+      stuckShare(view, 'profilingStuck'),
+    ),
+    'sensors.dutyStuck': fact('ratio', 'share of loaded minutes with duty or engine activity at exactly 0', (view) =>
+      stuckShare(view, 'presenceStuck'),
+    ),
+    ...DEVICE_SERIES_FACTS,
+  }),
+);
 
 /** With `minutes`, every rule is given that many, whatever its own window. */
 export function deviceSubject(device: Device, node: FleetNode, context: EvaluationContext, minutes?: number): Subject {
@@ -113,7 +117,7 @@ export function deviceSubject(device: Device, node: FleetNode, context: Evaluati
     factsOver(window) {
       const [from, to] = [context.endMinute - (minutes ?? window / MINUTE), context.endMinute];
       const grid = new Grid([{ device, from, to }], from, to);
-      return factsOf(DEVICE_FACTS, { device, deviceState, node, grid, independent: false, context });
+      return new FactsOfView(DEVICE_FACTS, { device, deviceState, node, grid, independent: false, context });
     },
   };
 }

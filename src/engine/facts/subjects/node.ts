@@ -3,7 +3,7 @@ import { type DeviceState, shareCovered } from '../../jobs/run.js';
 import { RECONNECT_TIME } from '../../state.js';
 import { type FleetNode, schedulableDevices } from '../../telemetry/fleet.js';
 import type { EvaluationContext } from '../evaluation-context.js';
-import { definer, factsOf, listed, mergeFacts, type Subject } from '../fact.js';
+import { COSTS, costing, definer, FactsOfView, listed, mergeFacts, type Subject } from '../fact.js';
 
 interface NodeView {
   node: FleetNode;
@@ -48,29 +48,31 @@ function jobsOn(view: NodeView): string | undefined {
   return listed(allocations.filter(({ over }) => !over).map(({ run }) => run.identity.id));
 }
 
-export const NODE_FACTS = mergeFacts<NodeView>({
-  'node.name': fact('text', "the node's name", ({ node }) => node.info.name),
-  'node.gpus': fact('number', 'GPUs and MIG instances on the node', ({ node }) => schedulableDevices(node).length),
-  'node.jobs': fact('text', "ids of the jobs that hold the node's GPUs", jobsOn),
-  'node.silentFor': fact(
-    'seconds',
-    "time since the node's last report, once it has missed one; unknown just after an outage of gpu-waste",
-    silentFor,
-  ),
-  'node.isInService': fact('flag', 'the node is not drained, down or gone from its scheduler', isInService),
-  'node.clockError': fact('seconds', "how far the node's clock is off", ({ node }) =>
-    Math.abs(node.info.clockCorrection),
-  ),
-  'node.problems': fact('number', "problems that the node's sender reports", ({ node }) => node.info.problems.length),
-  'node.firstProblem': fact('text', 'the first problem that the node reports', ({ node }) => node.info.problems[0]),
-  'node.mismatchShare': fact('ratio', 'share of the window in which GPU allocation and use disagreed', mismatchShare),
-  'node.mismatch': fact('text', 'how GPU allocation and use disagree on the node', mismatchOf),
-});
+export const NODE_FACTS = mergeFacts<NodeView>(
+  costing(COSTS.atHand, {
+    'node.name': fact('text', "the node's name", ({ node }) => node.info.name),
+    'node.gpus': fact('number', 'GPUs and MIG instances on the node', ({ node }) => schedulableDevices(node).length),
+    'node.jobs': fact('text', "ids of the jobs that hold the node's GPUs", jobsOn),
+    'node.silentFor': fact(
+      'seconds',
+      "time since the node's last report, once it has missed one; unknown just after an outage of gpu-waste",
+      silentFor,
+    ),
+    'node.isInService': fact('flag', 'the node is not drained, down or gone from its scheduler', isInService),
+    'node.clockError': fact('seconds', "how far the node's clock is off", ({ node }) =>
+      Math.abs(node.info.clockCorrection),
+    ),
+    'node.problems': fact('number', "problems that the node's sender reports", ({ node }) => node.info.problems.length),
+    'node.firstProblem': fact('text', 'the first problem that the node reports', ({ node }) => node.info.problems[0]),
+    'node.mismatchShare': fact('ratio', 'share of the window in which GPU allocation and use disagreed', mismatchShare),
+    'node.mismatch': fact('text', 'how GPU allocation and use disagree on the node', mismatchOf),
+  }),
+);
 
 export function nodeSubject(node: FleetNode, context: EvaluationContext): Subject {
   return {
     scope: 'node',
     labels: { cluster: node.info.cluster },
-    factsOver: (window) => factsOf(NODE_FACTS, { node, context, window }),
+    factsOver: (window) => new FactsOfView(NODE_FACTS, { node, context, window }),
   };
 }

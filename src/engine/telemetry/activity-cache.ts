@@ -1,0 +1,178 @@
+import { MINUTE, minuteOf } from '../../util/time.js';
+import { Activity, readActivity } from './activity.js';
+import type { Device } from './device.js';
+import { TRACK_MINUTES } from './track.js';
+
+// Rules' windows overlap and move by one minute, so each minute's activity is asked for hundreds of times. Keeping it
+// for every device of a large fleet would double the service's memory, so the devices take turns in a pool. Even then
+// a job's minutes are worked out once for all its rules.
+
+const COLUMNS = ['work', 'efficiency', 'busy', 'presence', 'sm', 'tensor', 'dram'] as const;
+const FLAGS = ['profilingStuck', 'presenceStuck'] as const;
+export type ActivityColumn = (typeof COLUMNS)[number] | (typeof FLAGS)[number];
+
+/** Where each column begins in a cache's values. A flag is 0 or 1 there. */
+export const COLUMN_STARTS = Object.fromEntries(
+  [...COLUMNS, ...FLAGS].map((name, at) => [name, at * TRACK_MINUTES]),
+) as Record<ActivityColumn, number>;
+
+const { work, efficiency, busy, presence, sm, tensor, dram, profilingStuck, presenceStuck } = COLUMN_STARTS;
+const LOOKED_BACK = (COLUMNS.length + FLAGS.length) * TRACK_MINUTES;
+
+function store(values: Float64Array, at: number, activity: Activity): void {
+  values[work + at] = activity.work;
+  values[efficiency + at] = activity.efficiency;
+  values[busy + at] = activity.busy;
+  values[presence + at] = activity.presence;
+  values[sm + at] = activity.sm;
+  values[tensor + at] = activity.tensor;
+  values[dram + at] = activity.dram;
+  values[profilingStuck + at] = activity.profilingStuck ? 1 : 0;
+  values[presenceStuck + at] = activity.presenceStuck ? 1 : 0;
+  values[LOOKED_BACK + at] = activity.lookedBack;
+}
+
+const scratch = new Float64Array(LOOKED_BACK + TRACK_MINUTES);
+const result = new Activity();
+
+/** What `readActivity` gives for one device's recent minutes, each worked out when it is first asked for. */
+class ActivityCache {
+  private readonly values = new Float64Array(scratch.length);
+  /** The minutes that are worked out. */
+  private from = 0;
+  private to = 0;
+  /** The end of the device's latest minute. Only the `TRACK_MINUTES` before it have a place here. */
+  private end = 0;
+  /** Some of the minutes were told with the help of earlier ones. */
+  private looksBack = false;
+  /** The latest of the minutes in which the work is unknown, or a later one. */
+  private lastUnknown = 0;
+
+  constructor(public device: Device) {}
+
+  giveTo(device: Device): this {
+    this.device = device;
+    this.from = this.to = 0;
+    return this;
+  }
+
+  /** Drops what the device's new readings have changed. */
+  catchUp(): void {
+    const { device, values } = this;
+    this.end = Math.ceil(device.info.lastSeenAt / MINUTE);
+    this.to = Math.min(this.to, minuteOf(device.changedFrom));
+    this.from = Math.max(this.from, this.end - TRACK_MINUTES);
+    device.changedFrom = Number.POSITIVE_INFINITY;
+    if (!this.looksBack) return;
+    // New readings take the place of the oldest, and a minute that looked back at those now reads differently.
+    this.looksBack = false;
+    for (let minute = this.from, at = minute % TRACK_MINUTES; minute < this.to; minute++) {
+      const back = values[LOOKED_BACK + at] as number;
+      if (back > 0 && minute - back < this.end - TRACK_MINUTES) this.workOut(minute);
+      else if (back > 0) this.looksBack = true;
+      if (++at === TRACK_MINUTES) at = 0;
+    }
+  }
+
+  /** Copies the column that begins at `start`, for the minutes `from` to `to`, into `cells` from the place `at`. */
+  copy(start: number, from: number, to: number, cells: number[], at: number): void {
+    const { values } = this;
+    const first = Math.min(to, Math.max(from, this.end - TRACK_MINUTES));
+    const last = Math.max(first, Math.min(to, this.end));
+    for (let minute = from; minute < first; minute++) cells[at++] = this.uncached(minute)[start] as number;
+    if (first < last) this.cover(first, last);
+    for (let minute = first, place = first % TRACK_MINUTES; minute < last; minute++) {
+      cells[at++] = values[start + place] as number;
+      if (++place === TRACK_MINUTES) place = 0;
+    }
+    for (let minute = last; minute < to; minute++) cells[at++] = this.uncached(minute)[start] as number;
+  }
+
+  /** The column's highest value in the minutes `from` to `to`, or NaN. */
+  highest(start: number, from: number, to: number): number {
+    let highest = Number.NEGATIVE_INFINITY;
+    const last = Math.min(to, this.end);
+    const first = Math.max(from, this.end - TRACK_MINUTES);
+    if (first < last) this.cover(first, last);
+    for (let minute = from, place = from % TRACK_MINUTES; minute < last; minute++) {
+      const value = (minute < first ? this.uncached(minute)[start] : this.values[start + place]) as number;
+      if (value > highest) highest = value;
+      if (++place === TRACK_MINUTES) place = 0;
+    }
+    return highest < 0 ? Number.NaN : highest;
+  }
+
+  /** True only if the work is known in each of the minutes `from` to `to`. */
+  isSurelyMeasured(from: number, to: number): boolean {
+    if (!this.hasPlaceFor(from, to)) return false;
+    this.cover(from, to);
+    return this.lastUnknown < from;
+  }
+
+  /** The next call overwrites the result. */
+  read(minute: number): Readonly<Activity> {
+    if (!this.hasPlaceFor(minute, minute + 1)) return readActivity(this.device, minute);
+    this.cover(minute, minute + 1);
+    const { values } = this;
+    const at = minute % TRACK_MINUTES;
+    result.work = values[work + at] as number;
+    result.efficiency = values[efficiency + at] as number;
+    result.busy = values[busy + at] as number;
+    result.presence = values[presence + at] as number;
+    result.sm = values[sm + at] as number;
+    result.tensor = values[tensor + at] as number;
+    result.dram = values[dram + at] as number;
+    result.profilingStuck = values[profilingStuck + at] === 1;
+    result.presenceStuck = values[presenceStuck + at] === 1;
+    result.lookedBack = values[LOOKED_BACK + at] as number;
+    return result;
+  }
+
+  private hasPlaceFor(from: number, to: number): boolean {
+    return from >= this.end - TRACK_MINUTES && to <= this.end;
+  }
+
+  private uncached(minute: number): Float64Array {
+    store(scratch, 0, readActivity(this.device, minute));
+    return scratch;
+  }
+
+  private cover(from: number, to: number): void {
+    if (this.from >= this.to) {
+      this.from = this.to = from;
+      this.lastUnknown = from - TRACK_MINUTES;
+    }
+    while (this.from > from) this.workOut(--this.from);
+    while (this.to < to) this.workOut(this.to++);
+  }
+
+  private workOut(minute: number): void {
+    const activity = readActivity(this.device, minute);
+    store(this.values, minute % TRACK_MINUTES, activity);
+    if (activity.lookedBack > 0) this.looksBack = true;
+    if (Number.isNaN(activity.work)) this.lastUnknown = Math.max(this.lastUnknown, minute);
+  }
+}
+
+const pool: ActivityCache[] = [];
+/** Each place takes 5 KB. */
+let places = 512;
+let nextPlace = 0;
+
+/** For a command that replays history, where time matters more than memory. */
+export function cacheActivityOfWholeFleet(): void {
+  places = 32_768;
+}
+
+/** Use it at once, since asking for another device's may take it away. */
+export function activityOf(device: Device): ActivityCache {
+  let cache = pool[device.cachePlace];
+  if (cache?.device !== device) {
+    device.cachePlace = nextPlace;
+    cache = pool[nextPlace]?.giveTo(device) ?? new ActivityCache(device);
+    pool[nextPlace] = cache;
+    nextPlace = (nextPlace + 1) % places;
+    cache.catchUp();
+  } else if (device.changedFrom !== Number.POSITIVE_INFINITY) cache.catchUp();
+  return cache;
+}
