@@ -19,6 +19,8 @@ const SLOW = [
   'test/reporting/queries/history/request-lines.test.ts',
   'test/server/history/**',
   'test/server/http/bodies.test.ts',
+  'test/server/ingest/pace.test.ts',
+  'test/engine/telemetry/compact-body.test.ts',
   'test/server/replication/large-fleet.test.ts',
   'test/slack/conversation/bolt.test.ts',
   'test/slack/over-time.test.ts',

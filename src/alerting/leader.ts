@@ -12,6 +12,7 @@ import type { Transaction } from './outbox/transaction.js';
 
 /** What alerting reads from the leader's core, beyond what any replica can answer. */
 export interface LiveFleet extends FleetView {
+  readonly hasLargeFleet: boolean;
   jobSummary(key: string): JobSummary | undefined;
   timeline(key: string): Timeline | undefined;
   pendingIn(cluster: string): readonly PendingJob[];

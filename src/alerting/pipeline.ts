@@ -98,6 +98,10 @@ export class AlertPipeline {
     if (leader.outbox.isDelivering()) this.every(0, 'heartbeat', this.options.onHealthy);
   }
 
+  watchedRunKeys(): Set<string> {
+    return this.stages.watcher.watchedRunKeys();
+  }
+
   /** Posts at most once a day for each key. */
   tellOncall(key: string, text: string): void {
     tellOncall(this.stages.leader, key, text);

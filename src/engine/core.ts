@@ -15,6 +15,7 @@ import { clusterFor } from './renames.js';
 import type { Evaluator } from './rules/verdict.js';
 import { advance, startOver } from './sealing.js';
 import { type CoreSettings, restorePart, type SnapshotPart, State, snapshotOf } from './state.js';
+import { nodeKey } from './telemetry/fleet.js';
 import type { ReportBody } from './telemetry/report.js';
 import type { UsageRecord } from './usage/totals.js';
 import { UsageRecords, unseenTime } from './usage/usage-records.js';
@@ -62,8 +63,12 @@ export class Core implements FleetView {
     return this.state.now;
   }
 
-  get deviceCount(): number {
-    return this.state.registry.deviceStates.size;
+  get hasLargeFleet(): boolean {
+    return this.state.hasLargeFleet;
+  }
+
+  get nodeCount(): number {
+    return this.state.fleet.nodes.size;
   }
 
   apply(event: CoreEvent): void {
@@ -155,6 +160,18 @@ export class Core implements FleetView {
 
   readsProfiles(rule: string): boolean {
     return this.evaluator.rules.some(({ id, readsProfiles }) => id === rule && readsProfiles);
+  }
+
+  /** The keys of the nodes of the running jobs that have an open finding, or whose own key is in `watched`. */
+  nodesUnderScrutiny(watched: ReadonlySet<string>): string[] {
+    const { registry, findings } = this.state;
+    const nodes = new Set<string>();
+    for (const { key, allocations } of registry.running()) {
+      if (!watched.has(key) && findings.of('job', key).length === 0) continue;
+      for (const { over, deviceState } of allocations)
+        if (!over) nodes.add(nodeKey(deviceState.device.info.cluster, deviceState.device.info.node));
+    }
+    return [...nodes];
   }
 
   jobStates(): JobState[] {

@@ -11,6 +11,7 @@ import { Progress } from './progress/progress.js';
 import type { RunProgress } from './progress/run-progress.js';
 import type { Device } from './telemetry/device.js';
 import { Fleet, type Observation, type SavedNode } from './telemetry/fleet.js';
+import { isLargeFleet } from './telemetry/pace.js';
 import { lastJudgedMinuteEnd } from './telemetry/report.js';
 import { noteHostMemory } from './usage/host-use.js';
 import { strandedUsage } from './usage/stranded.js';
@@ -78,6 +79,10 @@ export class State {
   /** The service has just come back, so silence does not show that a job has ended. */
   get awaitsAgents(): boolean {
     return this.settings.isLive === true && this.now - this.listeningSince < RECONNECT_TIME;
+  }
+
+  get hasLargeFleet(): boolean {
+    return isLargeFleet(this.registry.deviceStates.size);
   }
 
   /** A run, or the sweep with that key. */

@@ -57,7 +57,7 @@ describe('a token that is tied to a node', () => {
   test('shares a card with an exporter that adds the domain to its name', async () => {
     const exporter = { node: 'dgx7.example.org', source: 'dcgm', devices: [gpu(HEALTHY, { uuid: 'u', job: null })] };
     const scene = await play(new Scene(), 2, [exporter, forger({ uuid: 'u' })]);
-    expect(scene.core.deviceCount).toBe(1);
+    expect((await scene.core.clusters()).flatMap(({ models }) => models)).toMatchObject([{ devices: 1 }]);
   });
 
   test("is outranked by the scheduler, also under another cluster's name", async () => {

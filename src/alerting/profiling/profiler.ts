@@ -3,6 +3,7 @@ import { briefOf } from '../../engine/jobs/identity.js';
 import { type Profile, readResults } from '../../engine/profiles/profile.js';
 import type { ProfileProblem } from '../../engine/profiles/task.js';
 import { causeOf } from '../../engine/rules/verdict.js';
+import { POST_EVERY } from '../../engine/telemetry/pace.js';
 import type { JobSummary } from '../../engine/views.js';
 import { DAY, MINUTE } from '../../util/time.js';
 import { postedAtOf } from '../dispatch/messages.js';
@@ -58,7 +59,7 @@ export class Profiler {
 
   /** Profiles the job behind a message that is about to go or has gone. Returns until when the message should wait. */
   profileFor({ group, job, now }: Figures, { contact, preferences }: Recipient): number | undefined {
-    const { profiling, mode, clock, core } = this.leader;
+    const { profiling, mode, core } = this.leader;
     const { finding } = group.lead;
     // Stacks never go to a channel, so there would be nobody to read them.
     const hasReader = contact.kind === 'person' && mode !== 'shadow' && preferences.profiling !== false;
@@ -77,7 +78,7 @@ export class Profiler {
     const isAwaited = first && (this.open.has(first) || this.unjudged.has(first));
     // Even a named cause waits, because the profile may name a deeper one and the headline should not change.
     const isUnsent = postedAtOf(this.leader, group) === undefined;
-    return isAwaited && isUnsent ? first.askedAt + WAITS.beforeMessage * clock.scale : undefined;
+    return isAwaited && isUnsent ? first.askedAt + this.waitOf('beforeMessage') : undefined;
   }
 
   /**
@@ -127,6 +128,12 @@ export class Profiler {
     }
   }
 
+  /** An agent gets its task in the answer to its next post, which in a large fleet can be a minute away. */
+  private waitOf(kind: keyof typeof WAITS): number {
+    const { core, clock } = this.leader;
+    return (WAITS[kind] + (core.hasLargeFleet ? POST_EVERY.slow - POST_EVERY.quick : 0)) * clock.scale;
+  }
+
   private close(request: ProfileRequest): void {
     if (this.open.delete(request))
       for (const { id } of request.tasks) this.leader.transaction.add(openTasks.remove(id));
@@ -138,7 +145,7 @@ export class Profiler {
 
   /** Gives out the tasks, unless the job's last request is recent. If it cannot, it returns why, as a clause. */
   private start(job: JobSummary, now: number): ProfileRequest | string {
-    const { core, transaction, clock } = this.leader;
+    const { core, transaction } = this.leader;
     const today = this.ofJob(job.key).filter(({ askedAt }) => now - askedAt < DAY);
     const latest = today.at(-1);
     if (latest && (!latest.profile || now - latest.askedAt < PROFILE_LIMITS.apart)) return latest;
@@ -149,7 +156,7 @@ export class Profiler {
     if (!targets) return 'it is no longer running';
     if (targets.nodes.length === 0) return 'none of its nodes has an agent with profiling turned on';
 
-    const [id, expiresAt] = [newId(), now + WAITS.forAgents * clock.scale];
+    const [id, expiresAt] = [newId(), now + this.waitOf('forAgents')];
     const tasks = targets.nodes.slice(0, PROFILE_LIMITS.nodes).map(({ node, job: selector }) => {
       const task = { id: newId(), kind: 'profile', seconds: PROFILE_SECONDS, job: selector } as const;
       transaction.add(openTasks.put(task.id, { cluster: job.cluster, node, expiresAt, task }));

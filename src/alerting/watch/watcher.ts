@@ -41,6 +41,10 @@ export class Watcher {
     );
   }
 
+  watchedRunKeys(): Set<string> {
+    return new Set([...this.runs.rows.values()].map(({ run }) => run));
+  }
+
   async check(): Promise<void> {
     const { core, records, clock, transaction } = this.leader;
     // A watch that the last check removed would be read again until that is saved.

@@ -1,6 +1,7 @@
 import { countCards } from '../../hardware/partitions.js';
 import { DAY, MINUTE } from '../../util/time.js';
 import { Device, type DeviceInfo } from './device.js';
+import { ACCEPTS_PACE } from './pace.js';
 import { ReportReadings } from './readings.js';
 import { clockCorrection, type DeviceReport, MAX_CLOCK_ERROR, type Report, type ReportBody } from './report.js';
 import { type SavedTrack, TRACK_MINUTES, Track } from './track.js';
@@ -22,6 +23,8 @@ export interface NodeInfo {
   problems: string[];
   /** Its agent has profiling turned on. */
   takesProfiles?: boolean;
+  /** Its agent posts when the service tells it to. */
+  takesPace?: boolean;
   /** The tied token with which it last reported. */
   token?: string;
   /** Another cluster under which it has been reported, and when it was last known to belong to its own. */
@@ -74,7 +77,7 @@ function mayTouch({ info }: Device, { cluster, node, source, tie }: ReportBody):
   return isSameHost && !info.isTied;
 }
 
-const nodeKey = (cluster: string, name: string): string => JSON.stringify([cluster, name]);
+export const nodeKey = (cluster: string, name: string): string => JSON.stringify([cluster, name]);
 
 /** A node lists its devices in the same order each time, so checking that position first saves a look-up by key. */
 function ifNamedBy({ uuid, gpuInstance }: DeviceReport, device: Device | undefined): Device | undefined {
@@ -117,7 +120,10 @@ export class Fleet {
   ): void {
     const node = this.nodeFor(body, receivedAt);
     if (!node) return;
-    if (body.source === 'agent') node.info.takesProfiles = body.accepts?.includes('profile');
+    if (body.source === 'agent') {
+      node.info.takesProfiles = body.accepts?.includes('profile');
+      node.info.takesPace = body.accepts?.includes(ACCEPTS_PACE);
+    }
     if (body.tie) node.info.token = body.tie.token;
     const isTied = body.tie?.toNode;
     const correction = this.correctionFor(node.info, body, receivedAt);

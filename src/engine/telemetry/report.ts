@@ -63,11 +63,10 @@ const job = z.object({
   hints: hints.optional(),
 });
 
+const slurmHolder = z.object({ slurmJob: jobId, user: text.optional(), partition: text.optional() });
+const podHolder = z.object({ namespace: id, pod: id, container: id.optional() });
 /** Who holds a device, as its node knows it: from the kubelet, or from an exporter's labels. */
-const holder = z.union([
-  z.object({ slurmJob: jobId, user: text.optional(), partition: text.optional() }),
-  z.object({ namespace: id, pod: id, container: id.optional() }),
-]);
+const holder = z.union([slurmHolder, podHolder]);
 
 const gpuProcess = z.object({
   pid: count,
@@ -96,40 +95,40 @@ export const isThrottled = (reasons: number): boolean => THROTTLE_REASONS.some((
 
 export const DEVICE_FAULTS = ['lost', 'reset-required', 'unresponsive'] as const;
 
-const device = z
-  .object({
-    uuid: id.optional(),
-    index: count.optional(),
-    model: text.optional(),
-    /** The N of /dev/nvidiaN. */
-    minor: count.optional(),
-    pciBusId: id.optional(),
-    gpuInstance: count.optional(),
-    migProfile: id.optional(),
-    migUuid: id.optional(),
-    hasNvlink: z.boolean().optional(),
-    signals: signals.default({}),
-    /** NVML's clock event mask, ORed over the interval. */
-    throttleReasons: count.optional(),
-    /** XID events within the interval. */
-    xids: z.array(count).max(64).optional(),
-    fault: z.enum(DEVICE_FAULTS).optional(),
-    job: job.nullish(),
-    /** Its holders have only fractions of it, so none of them is blamed. */
-    shared: z.boolean().optional(),
-    // For both lists, absent means unknown and empty means none.
-    holders: z.array(holder).max(REPORT_LIMITS.processesOnDevice).optional(),
-    processes: z.array(gpuProcess).max(REPORT_LIMITS.processesOnDevice).optional(),
-  })
-  .refine(({ uuid, index }) => uuid !== undefined || index !== undefined, {
-    path: ['uuid'],
-    error: 'a device needs a uuid or an index',
-  });
+const device = z.object({
+  uuid: id.optional(),
+  index: count.optional(),
+  model: text.optional(),
+  /** The N of /dev/nvidiaN. */
+  minor: count.optional(),
+  pciBusId: id.optional(),
+  gpuInstance: count.optional(),
+  migProfile: id.optional(),
+  migUuid: id.optional(),
+  hasNvlink: z.boolean().optional(),
+  signals: signals.default({}),
+  /** NVML's clock event mask, ORed over the interval. */
+  throttleReasons: count.optional(),
+  /** XID events within the interval. */
+  xids: z.array(count).max(64).optional(),
+  fault: z.enum(DEVICE_FAULTS).optional(),
+  job: job.nullish(),
+  /** Its holders have only fractions of it, so none of them is blamed. */
+  shared: z.boolean().optional(),
+  // For both lists, absent means unknown and empty means none.
+  holders: z.array(holder).max(REPORT_LIMITS.processesOnDevice).optional(),
+  processes: z.array(gpuProcess).max(REPORT_LIMITS.processesOnDevice).optional(),
+});
+
+const deviceIsNamed: [(named: { uuid?: string; index?: number }) => boolean, { path: string[]; error: string }] = [
+  ({ uuid, index }) => uuid !== undefined || index !== undefined,
+  { path: ['uuid'], error: 'a device needs a uuid or an index' },
+];
 
 const report = z.object({
   at: time,
   seconds: z.number().positive().max(REPORT_LIMITS.intervalSeconds),
-  devices: z.array(device).max(REPORT_LIMITS.devicesInReport),
+  devices: z.array(device.refine(...deviceIsNamed)).max(REPORT_LIMITS.devicesInReport),
   /** Host use of each job on the node, in total: cpuCoresAllowed, cpuCoresUsed, hostMemoryBytes and the like. */
   groups: z
     .array(z.object({ key: id, signals: groupSignals }))
@@ -153,10 +152,13 @@ export const reportBodySchema = z.object({
   /** Tells two senders on one node apart, such as `agent` and `dcgm-exporter`. */
   source: id.default('agent'),
   sentAt: time.optional(),
-  /** The kinds of task that the sender will carry out, such as `profile`. */
+  /** What the sender will act on in an answer: `pace`, `compact`, and kinds of task such as `profile`. */
   accepts: z.array(id).max(16).optional(),
   reports: z.array(report).max(REPORT_LIMITS.reportsInBody),
 });
+
+/** What the compact body is built from. */
+export const REPORT_PARTS = { id, time, job, slurmHolder, podHolder, gpuProcess, device, deviceIsNamed, report };
 
 export type ReportBody = Omit<z.output<typeof reportBodySchema>, 'reports'> & {
   reports: Report[];
@@ -183,6 +185,10 @@ export function clockCorrection(body: ReportBody, receivedAt: number): number {
   const error = receivedAt - (body.sentAt ?? receivedAt);
   return Math.abs(error) > MAX_CLOCK_ERROR ? Math.round(error) : 0;
 }
+
+/** A report with columns counts for each of its intervals. */
+export const countReports = ({ reports }: ReportBody): number =>
+  reports.reduce((count, { columns }) => count + (columns?.ends.length ?? 1), 0);
 
 /** The body without the reports that are too late to count, or that claim to be from the future. */
 export function withTimelyReports(body: ReportBody, receivedAt: number): ReportBody {

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { POST_EVERY } from '../../engine/telemetry/pace.js';
 import type { ReportBody } from '../../engine/telemetry/report.js';
 import { formatDuration } from '../../util/format.js';
 import { LEAST_STEP, MINUTE, steadyTime } from '../../util/time.js';
@@ -45,13 +46,19 @@ export class ClockGuard {
   private readonly witnesses = new Witnesses();
   /** Where the clock would be had the service never stopped. The true time cannot be earlier. */
   private readonly storedOffset: number;
+  private readonly unwitnessedAfter: typeof UNWITNESSED_AFTER;
 
-  /** `storedTime` is when a leader last evaluated. `onFault` gets a sentence for operators about a wrong clock. */
+  /**
+   * `storedTime` is when a leader last evaluated. `onFault` gets a sentence for operators about a wrong clock. `isPaced`
+   * means that the agents may have been told to post only once a minute.
+   */
   constructor(
     storedTime: number | undefined,
     private readonly onFault: (text: string) => void,
     private readonly machine = MACHINE,
+    isPaced = false,
   ) {
+    this.unwitnessedAfter = isPaced ? { ...UNWITNESSED_AFTER, start: POST_EVERY.slow } : UNWITNESSED_AFTER;
     const steady = machine.steady();
     this.offset = this.wallOffset = machine.wall() - steady;
     this.storedOffset = storedTime === undefined ? Number.NEGATIVE_INFINITY : storedTime - steady;
@@ -63,7 +70,7 @@ export class ClockGuard {
     const steady = this.machine.steady();
     const wall = this.machine.wall();
     if (!agree(wall - steady, this.wallOffset)) this.noteStep(wall - steady);
-    if (this.doubt && this.machine.uptime() - this.doubt.since >= UNWITNESSED_AFTER[this.doubt.after]) {
+    if (this.doubt && this.machine.uptime() - this.doubt.since >= this.unwitnessedAfter[this.doubt.after]) {
       this.settle(this.wallOffset);
       this.isUnconfirmed = true;
     }

@@ -9,6 +9,7 @@ import { describeError } from '../../util/errors.js';
 import type { Log } from '../../util/log.js';
 import { type Clock, MINUTE, scaledClock, steadyTime } from '../../util/time.js';
 import { unavailable } from '../http/http-error.js';
+import { readPacePlan } from '../ingest/pacer.js';
 import { ClockGuard } from './guard.js';
 import { storedAnchor } from './stored-clock.js';
 
@@ -36,14 +37,16 @@ export class ServiceTime {
     const anchor = await storedAnchor(store, scale);
     // Format 1 has no such record, and its last snapshot is at most five minutes older.
     const last = (await coreTimes.get(store, KEY)) ?? (await readPointer(store))?.at;
-    const guard = new ClockGuard(last && anchor + (last - anchor) / scale, (fault) => {
+    const onFault = (fault: string): void => {
       const text = `${hostname()}: ${fault}`;
       log.warn(text);
       const told = store.commit([
         leaderCommand({ kind: 'tell-oncall', key: `clock/${text.replace(/\d+/g, '#')}`, text }),
       ]);
       told.catch((error: unknown) => log.warn(`on-call was not told of the clock: ${describeError(error)}`));
-    });
+    };
+    const isPaced = Boolean((await readPacePlan(store))?.nodes);
+    const guard = new ClockGuard(last && anchor + (last - anchor) / scale, onFault, undefined, isPaced);
     return new ServiceTime(
       scaledClock(scale, anchor, () => guard.now()),
       store,

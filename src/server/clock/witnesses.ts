@@ -1,7 +1,7 @@
 import { median } from '../../util/statistics.js';
 import { LEAST_STEP, MINUTE } from '../../util/time.js';
 
-/** Agents post every few seconds, so a node that has been silent for this long no longer has a say. */
+/** Agents post at least once a minute, so a node that has been silent for this long no longer has a say. */
 const HEARD_FOR = 2 * MINUTE;
 
 export const agree = (a: number, b: number): boolean => Math.abs(a - b) <= LEAST_STEP;

@@ -1,5 +1,6 @@
 import { type Readable, Transform } from 'node:stream';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
+import { COMPACT_TYPE } from '../../engine/telemetry/compact-body.js';
 import { HttpError, unavailable } from './http-error.js';
 import { parseJsonBody } from './json-body.js';
 
@@ -25,7 +26,7 @@ function measured(payload: Readable, onGrowth: (bytes: number) => Error | undefi
 }
 
 /**
- * Makes the routes of `app` read bodies of any content type as JSON, after their `onRequest` hooks have checked the
+ * Makes the routes of `app` read bodies of any content type but MessagePack's as JSON, after their `onRequest` hooks have checked the
  * token. All bodies share one memory budget, and each counts against it until its request has been answered.
  */
 export function acceptJsonBodies(app: FastifyInstance): void {
@@ -56,6 +57,7 @@ export function acceptJsonBodies(app: FastifyInstance): void {
     else done(onGrowth(0), measured(payload, onGrowth));
   });
 
+  app.addContentTypeParser<Buffer>(COMPACT_TYPE, { parseAs: 'buffer' }, (_request, sent, done) => done(null, sent));
   app.addContentTypeParser<Buffer>('*', { parseAs: 'buffer' }, (request, sent, done) => {
     const { value, bytes } = parseJsonBody(sent, request.routeOptions.bodyLimit);
     done(resize(request, bytes) ?? null, value);

@@ -1,6 +1,12 @@
 import type { CoreEvent } from '../../engine/core.js';
 import type { Schedule } from '../../engine/jobs/schedule.js';
-import { clockCorrection, type ReportBody, toCoreTime, withTimelyReports } from '../../engine/telemetry/report.js';
+import {
+  clockCorrection,
+  countReports,
+  type ReportBody,
+  toCoreTime,
+  withTimelyReports,
+} from '../../engine/telemetry/report.js';
 import type { LogPosition, Store } from '../../store/store.js';
 import { pack } from '../../store/table.js';
 import { describeError } from '../../util/errors.js';
@@ -9,6 +15,7 @@ import { type Clock, steadyMilliseconds } from '../../util/time.js';
 import type { Config } from '../config.js';
 import { unavailable } from '../http/http-error.js';
 import { oncePerMinute } from '../logging.js';
+import { postedEntry } from './log-entry.js';
 import { Senders } from './senders.js';
 
 export interface Receipt {
@@ -35,15 +42,22 @@ export class Ingester {
     this.senders = new Senders(limits);
   }
 
-  /** Stores the reports that are not too late. The body's times are converted in place from wall time to core time. */
-  async submit(sent: ReportBody, receivedAt = this.clock.now()): Promise<Receipt> {
+  /**
+   * Stores the reports that are not too late. The body's times are converted in place from wall time to core time.
+   * `compact` is the body as it was posted, which is logged as it is if nothing had to be changed.
+   */
+  async submit(sent: ReportBody, receivedAt = this.clock.now(), compact?: Uint8Array): Promise<Receipt> {
     // With `timeScale`, network delay would be multiplied too, and then mistaken for skew of the node's clock.
     if (this.clock.scale > 1 && clockCorrection(sent, this.clock.wallNow()) === 0) sent.sentAt = undefined;
     const body = withTimelyReports(toCoreTime(sent, this.clock), receivedAt);
-    const receipt = { accepted: body.reports.length, dropped: sent.reports.length - body.reports.length };
+    const receipt = { accepted: countReports(body), dropped: countReports(sent) - countReports(body) };
     if (receipt.accepted > 0) {
       this.senders.admit(body, receivedAt);
-      await this.record({ kind: 'reports', receivedAt, body });
+      const isAsPosted = compact && body === sent && this.clock.scale === 1;
+      await this.record(
+        { kind: 'reports', receivedAt, body },
+        isAsPosted ? postedEntry(receivedAt, compact, body.tie) : undefined,
+      );
     }
     this.totals.accepted += receipt.accepted;
     this.totals.dropped += receipt.dropped;
@@ -55,10 +69,10 @@ export class Ingester {
   }
 
   /** The event is durable once this resolves. */
-  async record(event: CoreEvent): Promise<void> {
+  async record(event: CoreEvent, entry = pack(event)): Promise<void> {
     let position: LogPosition;
     try {
-      position = await this.store.append(pack(event));
+      position = await this.store.append(entry);
     } catch (error) {
       this.failedAt = steadyMilliseconds();
       this.logError(`refusing reports until they can be stored: ${describeError(error)}`);

@@ -3,10 +3,10 @@ import PQueue from 'p-queue';
 import type { Core, CoreEvent } from '../../engine/core.js';
 import type { Schedule } from '../../engine/jobs/schedule.js';
 import type { LogPosition, Store } from '../../store/store.js';
-import { unpack } from '../../store/table.js';
 import { describeError } from '../../util/errors.js';
 import type { Log } from '../../util/log.js';
 import { oncePerMinute } from '../logging.js';
+import { eventIn } from './log-entry.js';
 
 const PAGE_BYTES = 2 << 20;
 const PAGE_ENTRIES = { min: 16, max: 128 };
@@ -57,7 +57,7 @@ export class LogConsumer {
         this.behind = true;
         throw error;
       });
-      for (const { value, position } of entries) this.apply(() => unpack<CoreEvent>(value), position);
+      for (const { value, position } of entries) this.apply(() => eventIn(value), position);
       const full = entries.length === this.pageEntries;
       more = full || this.behind;
       if (!full) continue;

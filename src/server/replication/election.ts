@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
+import { isLargeFleet } from '../../engine/telemetry/pace.js';
 import type { Messaging } from '../../slack/messaging.js';
 import { FencedError, type Lease } from '../../store/store.js';
 import { describeError } from '../../util/errors.js';
@@ -7,7 +8,6 @@ import { wallMilliseconds } from '../../util/time.js';
 import { LeaderSession } from './leader-session.js';
 import { repeat } from './repeat.js';
 import type { Replica } from './replica.js';
-import { isLargeFleet } from './replica.js';
 
 /** `timeScale` shortens the lease, but not the pauses of a real process, which the lease must outlast. */
 const MIN_LEASE_MILLISECONDS = 3000;

@@ -18,12 +18,12 @@ import { putCoreTime } from '../clock/service-time.js';
 import { hasBatch, recordNextBatch } from '../history/inbox.js';
 import { Collectors } from '../ingest/collectors.js';
 import { LogConsumer } from '../ingest/log-consumer.js';
+import { putPacePlan } from '../ingest/pacer.js';
 import { migrate } from '../migrations/migrate.js';
 import { LeaderView } from './leader-view.js';
 import { Publisher } from './published-view.js';
 import { repeat } from './repeat.js';
 import type { Replica } from './replica.js';
-import { isLargeFleet } from './replica.js';
 
 const CHECKPOINT_EVERY = 5 * MINUTE;
 const POLL_MILLISECONDS = 200;
@@ -34,6 +34,11 @@ const openFindings = new Table<Finding>('findings');
 
 const storedChange = ({ kind, finding }: FindingChange): Change =>
   kind === 'closed' ? openFindings.remove(finding.key) : openFindings.put(finding.key, finding);
+
+function pacePlanOf(core: Core, leading: AlertPipeline): Change {
+  if (!core.hasLargeFleet) return putPacePlan({ nodes: 0, quickNodes: [] });
+  return putPacePlan({ nodes: core.nodeCount, quickNodes: core.nodesUnderScrutiny(leading.watchedRunKeys()) });
+}
 
 /**
  * Everything that a replica runs while it has the lease. The core is ahead of the store between commits, so after any
@@ -85,6 +90,7 @@ export class LeaderSession {
     const publisher = store.shared ? new Publisher() : undefined;
     if (publisher) await store.commit(await publisher.full(core), lease);
     const leading = await messaging.lead(lease, core);
+    await store.commit([pacePlanOf(core, leading)], lease);
     return new LeaderSession(
       replica,
       lease,
@@ -125,7 +131,7 @@ export class LeaderSession {
   }
 
   get hasLargeFleet(): boolean {
-    return isLargeFleet(this.core.deviceCount);
+    return this.core.hasLargeFleet;
   }
 
   async listJobs(): Promise<AddressableJob[]> {
@@ -177,7 +183,8 @@ export class LeaderSession {
     for (const [key, text] of this.collectors.persistentProblems(now)) this.leading.tellOncall(key, text);
     const messages = await this.leading.plan(now, changes);
     const view = await this.publishAfter(changes);
-    await store.commit([...changes.map(storedChange), ...messages, ...view, putCoreTime(this.core.time)], this.lease);
+    const forReplicas = [...view, pacePlanOf(this.core, this.leading), putCoreTime(this.core.time)];
+    await store.commit([...changes.map(storedChange), ...messages, ...forReplicas], this.lease);
     this.leading.committed();
     this.evaluatedAt = now;
     return now;

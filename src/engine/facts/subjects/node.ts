@@ -2,6 +2,7 @@ import { MINUTE } from '../../../util/time.js';
 import { type DeviceState, shareCovered } from '../../jobs/run.js';
 import { RECONNECT_TIME } from '../../state.js';
 import { type FleetNode, schedulableDevices } from '../../telemetry/fleet.js';
+import { POST_EVERY } from '../../telemetry/pace.js';
 import type { EvaluationContext } from '../evaluation-context.js';
 import { COSTS, costing, definer, FactsOfView, listed, mergeFacts, type Subject } from '../fact.js';
 
@@ -22,6 +23,7 @@ function silentFor({ node, context: { now, state } }: NodeView): number | undefi
   const reportSeconds = node.devices[0]?.info.reportSeconds ?? 0;
   const silence = Math.max(0, now - lastHeardAt);
   if (couldNotHear) return undefined;
+  if (node.info.takesPace && state.hasLargeFleet && silence < 2 * POST_EVERY.slow) return 0;
   // A sender that reports every five minutes is not silent between its reports.
   return reportSeconds > MINUTE && silence < 2 * reportSeconds ? 0 : silence;
 }

@@ -1,14 +1,14 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { FastifyInstance, onRequestHookHandler } from 'fastify';
 import { z } from 'zod';
 import { clockCorrection, type ReportBody, reportBodySchema } from '../../../engine/telemetry/report.js';
-import { Batcher } from '../../../util/batcher.js';
 import { quoted } from '../../../util/errors.js';
 import { validate } from '../../../util/schema-issue.js';
+import { Pacer } from '../../ingest/pacer.js';
 import { PauseDetector } from '../../ingest/pause-detector.js';
 import { oncePerMinute } from '../../logging.js';
 import { type Binding, checkBinding, removeBarredOwners, tieOf } from '../bindings.js';
-import { unavailable } from '../http-error.js';
+import { validCompactBody } from '../compact-bodies.js';
+import { HttpError, unavailable } from '../http-error.js';
 import { BODY_LIMITS, validBody } from '../json-body.js';
 import { bearerOf } from '../tokens.js';
 import type { RouteContext } from './context.js';
@@ -33,31 +33,23 @@ const reports = z.array(z.unknown()).transform((sent, context) => {
 /** The number of reports is not checked here, because `parseJsonBody` bounds the length of every list. */
 export const postedReportsSchema = reportBodySchema.extend({ reports });
 
-const REQUESTS_IN_A_TURN = 32;
-
-async function proceedWithAll(waiting: (() => void)[]): Promise<void> {
-  for (const [at, proceed] of waiting.entries()) {
-    proceed();
-    if ((at + 1) % REQUESTS_IN_A_TURN === 0) await nextTurn();
-  }
-}
-
 export function reportsRoute(app: FastifyInstance, context: RouteContext): void {
-  const { ingester, clock, time, config, log } = context.replica;
+  const { ingester, store, clock, time, config, log } = context.replica;
   const warn = oncePerMinute((message) => log.warn(message));
   const pauses = new PauseDetector();
   app.addHook('onClose', async () => pauses.stop());
-  // Reading a large fleet's posts in batches costs far less than reading each as it comes, since CPU caches stay warm.
-  const batcher = new Batcher(proceedWithAll);
+  const pacer = new Pacer(store, clock);
   const onRequest: onRequestHookHandler = (request, _reply, proceed) => {
     request.setDecorator('bindings', context.tokens.admitAgent(request.headers.authorization));
-    if (context.election.hasLargeFleet) batcher.add(proceed);
-    else proceed();
+    proceed();
   };
 
   app.decorateRequest('bindings');
   app.post('/v1/reports', { onRequest, bodyLimit: BODY_LIMITS.bytes }, async (request) => {
-    const body: ReportBody = validBody(postedReportsSchema, request.body);
+    const compact = request.body instanceof Uint8Array ? request.body : undefined;
+    if (compact && !(await pacer.takesCompact()))
+      throw new HttpError(415, 'the leader is not ready for compact bodies; send JSON');
+    const body: ReportBody = compact ? validCompactBody(compact) : validBody(postedReportsSchema, request.body);
     const binding = checkBinding(request.getDecorator<Binding[]>('bindings'), body);
     const tie = tieOf(binding, bearerOf(request.headers.authorization));
     if (tie) body.tie = tie;
@@ -74,8 +66,8 @@ export function reportsRoute(app: FastifyInstance, context: RouteContext): void 
       const wallTime = clock.wallNow() - (clock.now() - receivedAt) / clock.scale;
       if (clockCorrection(body, wallTime) !== 0) throw unavailable('the service was paused');
     }
-    const receipt = await ingester.submit(body, receivedAt);
+    const receipt = await ingester.submit(body, receivedAt, barred === undefined ? compact : undefined);
     const tasks = body.accepts?.includes('profile') ? await context.tasks?.tasksFor(body) : undefined;
-    return tasks?.length ? { ...receipt, tasks } : receipt;
+    return { ...receipt, ...(await pacer.termsFor(body)), tasks: tasks?.length ? tasks : undefined };
   });
 }
