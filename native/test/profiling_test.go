@@ -82,7 +82,7 @@ func TestARealJobIsSampledAndNothingElseLeavesTheNode(t *testing.T) {
 	equal(t, profile, report.Profile{Seconds: 1, Rate: 20, Ranks: []report.Rank{
 		{PID: first, Rank: new(8), Devices: []string{"GPU-a"}, Duty: new(0.3)}, {PID: second, Rank: new(9), Devices: []string{"GPU-b"}, Duty: new(0.9)},
 	}})
-	equal(t, []any{a.receiver.Accepts(), strings.Count(a.log(), "profile t1")}, []any{[]string{"profile"}, 1})
+	equal(t, []any{a.receiver.Accepts(), strings.Count(a.log(), "profile t1")}, []any{[]string{"pace", "compact", "profile"}, 1})
 }
 
 func TestAJobInAContainersNamespacesIsSampledFromOutside(t *testing.T) {
@@ -155,7 +155,7 @@ func TestWithoutTheOptionTasksAreIgnored(t *testing.T) {
 	for range 4 {
 		a.awaitSignals("duty")
 	}
-	equal(t, []any{a.receiver.Accepts(), a.receiver.Result("t1")}, []any{nil, nil})
+	equal(t, []any{a.receiver.Accepts(), a.receiver.Result("t1")}, []any{[]string{"pace", "compact"}, nil})
 }
 
 func TestReportsGoOnWhilePySpyHangsAndItDiesWithTheAgent(t *testing.T) {

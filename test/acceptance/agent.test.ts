@@ -1,8 +1,14 @@
 import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { beforeAll, describe, expect, it } from 'vitest';
+import { buffer } from 'node:stream/consumers';
+import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
+import { compactBytes } from '../../bench/shared/compact.js';
+import { cellOf } from '../../src/engine/telemetry/columns.js';
+import { unpackCompact } from '../../src/engine/telemetry/compact-body.js';
 import { reportBodySchema } from '../../src/engine/telemetry/report.js';
+import { validCompactBody } from '../../src/server/http/compact-bodies.js';
 import { buildAgent, lacksAgentTools, scriptedNode, startProcess } from '../support/agent.js';
 import { projectFile, runProgram } from '../support/program.js';
 import { eventually, startServiceProcess } from '../support/service.js';
@@ -58,6 +64,43 @@ describe.skipIf(lacksAgentTools())('the node agent, on a scripted driver', () =>
     ]);
     agent.kill();
   }, 150_000);
+
+  it('follows a pace with reports on the clock, in compact bodies as the benchmarks write them', async () => {
+    const node = scriptedNode([
+      `${H100} uuid=GPU-a pids=${startTrainer()} process_mib=59000`,
+      `${H100} uuid=GPU-b mig=1`,
+      'mig uuid=MIG-a gi=0 name=NVIDIA_H100_80GB_HBM3_MIG_3g.40gb duty=50 sm=nan total=40448 used=20',
+    ]);
+    const posts = [];
+    const server = createServer(async (request, response) => {
+      posts.push(await buffer(request));
+      response.end(JSON.stringify({ compact: true, pace: { every: 4, offset: 0.3 } }));
+    });
+    onTestFinished(() => void server.close().closeAllConnections());
+    await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
+    const agent = node.start('--server', `http://127.0.0.1:${server.address().port}`, '--report-interval', '1s');
+
+    const isWhole = ({ reports }) => reports.length === 1 && reports[0].ends.length === 4;
+    const isOnTheClock = ({ reports: [{ ends }] }) =>
+      ends.every((end, at) => Math.abs((end % 4) - ((at + 1) % 4)) < 0.2);
+    const posted = await eventually(() =>
+      posts.slice(1).find((it) => isWhole(unpackCompact(it)) && isOnTheClock(unpackCompact(it))),
+    );
+    agent.kill();
+    const json = reportBodySchema.parse(JSON.parse(posts[0]));
+    const [own] = validCompactBody(posted).reports;
+    const reports = own.columns.ends.map((at) => ({ ...json.reports[0], at, seconds: 1 }));
+    const [written] = validCompactBody(compactBytes({ ...json, reports })).reports;
+    expect(own.devices).toEqual(written.devices);
+    expect(own.groups).toEqual(written.groups);
+    // The scripted driver's readings stay the same, unlike those of the real host.
+    for (const name of ['duty', 'smActive', 'memoryTotalBytes', 'powerWatts', 'throttleReasons'])
+      for (const row of [0, 1]) {
+        const place = { row, rows: 2, interval: 3, intervals: 4 };
+        expect(cellOf(own.columns.devices, name, place)).toBe(cellOf(written.columns.devices, name, place));
+      }
+    expect(cellOf(own.columns.devices, 'duty', { row: 0, rows: 2, interval: 3, intervals: 4 })).toBe(1);
+  }, 60_000);
 
   it('records a run that analyze reads', async () => {
     const node = scriptedNode([`${H100} uuid=GPU-a pids=${startTrainer()}`, `${H100} uuid=GPU-b duty=0 sm=0`]);

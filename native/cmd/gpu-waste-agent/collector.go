@@ -19,6 +19,8 @@ type collector struct {
 	kubelet *kubelet.Client // nil off Kubernetes
 	driver  string
 	last    time.Time
+	// isAligned says whether reports are to end on the clock's multiples of their interval. It may be nil.
+	isAligned func() bool
 }
 
 func startCollector(ctx context.Context, o options) (*collector, error) {
@@ -73,6 +75,7 @@ func (c *collector) collectEvery(ctx context.Context, o options, use func(report
 	ticker := time.NewTicker(o.reportInterval)
 	defer ticker.Stop()
 	var problems []string
+	wasAligned := false
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
@@ -86,7 +89,22 @@ func (c *collector) collectEvery(ctx context.Context, o options, use func(report
 		logChanges(problems, r.Problems)
 		problems = r.Problems
 		use(r)
+		if c.isAligned != nil && c.isAligned() {
+			ticker.Reset(untilBoundary(time.Now(), o.reportInterval, o.sampleInterval))
+			wasAligned = true
+		} else if wasAligned {
+			ticker.Reset(o.reportInterval)
+			wasAligned = false
+		}
 	}
+}
+
+// untilBoundary is the time until just after the next multiple of the interval that leaves room for a sample. A post
+// that follows a minute's end then holds the whole minute.
+func untilBoundary(now time.Time, interval, sampleInterval time.Duration) time.Duration {
+	// A timer runs on the monotonic clock, and could otherwise end just before the boundary.
+	margin := interval / 1000
+	return now.Add(sampleInterval).Truncate(interval).Add(interval + margin).Sub(now)
 }
 
 // A problem is in every report while it lasts, but in the log only when it begins.

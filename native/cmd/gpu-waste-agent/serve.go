@@ -40,13 +40,18 @@ func serve(ctx context.Context, o options) error {
 	outbox := delivery.NewOutbox(client, o.reportInterval, log.Default())
 	var sending sync.WaitGroup
 	sending.Go(func() { outbox.Run(ctx) })
+	c.isAligned = client.IsPaced
 	c.collectEvery(ctx, o, func(r report.Report) {
 		// The queue would not survive the restart, so that waits until the server has everything.
 		if c.gpus.NeedsNewProcess() && outbox.Waiting() == 0 && tasks.Open() == 0 && ctx.Err() == nil {
 			restart()
 		}
 		profiler.Observe(r.Devices)
-		outbox.Add(r.Encode())
+		if r.HasFault() {
+			outbox.AddUrgent(r.Encode())
+		} else {
+			outbox.Add(r.Encode())
+		}
 	})
 	sending.Wait()
 

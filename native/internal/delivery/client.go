@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,7 +21,10 @@ import (
 )
 
 const (
-	requestTimeout  = 30 * time.Second
+	requestTimeout = 30 * time.Second
+	// This outlasts the slowest pace, and ends before the server closes the connection.
+	idleTimeout     = 70 * time.Second
+	jsonType        = "application/json"
 	maxAnswerBytes  = 64 << 10
 	maxMessageBytes = 300
 	reportsPath     = "/v1/reports"
@@ -35,6 +39,7 @@ type Client struct {
 	http   *http.Client
 	// takeTask is nil unless tasks are accepted.
 	takeTask func(report.Task)
+	terms    terms
 }
 
 // NewClient trusts the certificates in caFile, if given, as well as the system's.
@@ -47,7 +52,8 @@ func NewClient(server, caFile string, token Token, sender report.Sender) (*Clien
 	if _, err := token.read(); err != nil {
 		return nil, err
 	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: time.Minute}
+	sender.Accepts = []string{acceptsPace, acceptsCompact}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: idleTimeout}
 	if caFile != "" {
 		roots, err := readRoots(caFile)
 		if err != nil {
@@ -98,16 +104,43 @@ func (r *refusal) Error() string {
 
 // Post sends one body. With no reports, it only tries the address and the token.
 func (c *Client) Post(ctx context.Context, reports ...json.RawMessage) error {
-	answer, err := c.post(ctx, reportsPath, c.sender.Body(time.Now(), reports...))
-	if err == nil && c.takeTask != nil {
+	answer, err := c.postReports(ctx, reports)
+	if err != nil {
+		return err
+	}
+	c.terms.read(answer)
+	if c.takeTask != nil {
 		for _, task := range report.TasksIn(answer) {
 			c.takeTask(task)
 		}
 	}
-	return err
+	return nil
 }
 
-func (c *Client) post(ctx context.Context, path string, body []byte) (answer []byte, err error) {
+// IsPaced says whether the server has set times for the posts.
+func (c *Client) IsPaced() bool {
+	_, isSet := c.terms.currentPace()
+	return isSet
+}
+
+// A replica of an older release may take the next post, so what it refuses as a compact body is sent again as JSON.
+func (c *Client) postReports(ctx context.Context, reports []json.RawMessage) ([]byte, error) {
+	if len(reports) > 0 && c.terms.allowsCompact(time.Now()) {
+		answer, err := c.post(ctx, reportsPath, report.CompactType, c.sender.CompactBody(time.Now(), reports...))
+		if !isAboutTheBody(err) {
+			return answer, err
+		}
+		c.terms.noteCompactRefused(time.Now())
+	}
+	return c.post(ctx, reportsPath, jsonType, c.sender.Body(time.Now(), reports...))
+}
+
+func isAboutTheBody(err error) bool {
+	refused, ok := errors.AsType[*refusal](err)
+	return ok && slices.Contains([]int{http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType}, refused.status)
+}
+
+func (c *Client) post(ctx context.Context, path, contentType string, body []byte) (answer []byte, err error) {
 	token, err := c.token.read()
 	if err != nil {
 		return nil, err
@@ -117,7 +150,7 @@ func (c *Client) post(ctx context.Context, path string, body []byte) (answer []b
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Content-Type", contentType)
 	request.Header.Set("User-Agent", "gpu-waste-agent")
 	// This lets net/http send again when the server has just closed a kept connection. The server ignores repeats.
 	request.Header["Idempotency-Key"] = nil

@@ -26,19 +26,31 @@ type Outbox struct {
 	log      *log.Logger
 	queue    queue
 	wake     chan struct{}
+	// hurry ends a wait for the time to post.
+	hurry chan struct{}
 	// batchReports shrinks when the server, or a proxy before it, will not take a batch whole.
 	batchReports int
 	lastFailure  string
 }
 
 func NewOutbox(client *Client, reportInterval time.Duration, log *log.Logger) *Outbox {
-	return &Outbox{client: client, interval: reportInterval, log: log, wake: make(chan struct{}, 1), batchReports: maxBatchReports}
+	return &Outbox{client: client, interval: reportInterval, log: log, wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1), batchReports: maxBatchReports}
 }
 
 func (o *Outbox) Add(report json.RawMessage) {
 	o.queue.add(time.Now(), report)
+	signal(o.wake)
+}
+
+// AddUrgent sends the report, and those before it, without waiting for the server's pace.
+func (o *Outbox) AddUrgent(report json.RawMessage) {
+	o.queue.add(time.Now(), report)
+	signal(o.hurry)
+}
+
+func signal(channel chan struct{}) {
 	select {
-	case o.wake <- struct{}{}:
+	case channel <- struct{}{}:
 	default:
 	}
 }
@@ -50,12 +62,7 @@ func (o *Outbox) Waiting() int { return o.queue.length() }
 func (o *Outbox) Run(ctx context.Context) {
 	for failures := 0; ; {
 		if failures == 0 {
-			select {
-			case <-ctx.Done():
-				return
-			case <-o.wake:
-			}
-			sleep(ctx, time.Duration(rand.Float64()*spread*float64(o.interval)))
+			o.waitForTurn(ctx)
 		}
 		err := o.Flush(ctx)
 		if ctx.Err() != nil {
@@ -72,6 +79,37 @@ func (o *Outbox) Run(ctx context.Context) {
 		sleep(ctx, backoff(o.interval, failures, err))
 		failures++
 	}
+}
+
+// waitForTurn returns when it is time to post, or when the context ends.
+func (o *Outbox) waitForTurn(ctx context.Context) {
+	var turn <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-o.hurry:
+			return
+		case <-turn:
+			return
+		case <-o.wake:
+			if turn == nil {
+				turn = o.nextTurn()
+			}
+		}
+	}
+}
+
+// nextTurn is nil while the reports are to wait for more.
+func (o *Outbox) nextTurn() <-chan time.Time {
+	pace, isSet := o.client.terms.currentPace()
+	if !isSet {
+		return time.After(time.Duration(rand.Float64() * spread * float64(o.interval)))
+	}
+	if at, isDue := pace.postTime(o.queue.lastTimes()); isDue {
+		return time.After(min(time.Until(at), pace.offset))
+	}
+	return nil
 }
 
 func backoff(interval time.Duration, failures int, err error) time.Duration {

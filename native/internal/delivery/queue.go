@@ -28,12 +28,15 @@ type queue struct {
 	bytes   int
 	added   uint64
 	dropped int
+	// When the newest report was added, and when the last one that left the queue had been.
+	newestAt, removedAt time.Time
 }
 
 func (q *queue) add(now time.Time, report json.RawMessage) {
 	q.lock.Lock()
 	defer q.lock.Unlock()
 	q.added++
+	q.newestAt = now
 	q.entries = append(q.entries, entry{q.added, now, report})
 	q.bytes += len(report)
 	for len(q.entries) > 1 && (q.bytes > maxQueueBytes || now.Sub(q.entries[0].addedAt) > maxAge) {
@@ -66,7 +69,14 @@ func (q *queue) removeThrough(last uint64) {
 
 func (q *queue) removeOldest() {
 	q.bytes -= len(q.entries[0].report)
+	q.removedAt = q.entries[0].addedAt
 	q.entries = slices.Delete(q.entries, 0, 1)
+}
+
+func (q *queue) lastTimes() (newest, removed time.Time) {
+	q.lock.Lock()
+	defer q.lock.Unlock()
+	return q.newestAt, q.removedAt
 }
 
 func (q *queue) length() int {

@@ -17,7 +17,7 @@ const (
 
 // AcceptTasks makes each body say which kinds of task this agent takes. `take` gets those in each answer, and must not block.
 func (c *Client) AcceptTasks(take func(report.Task), kinds ...string) {
-	c.sender.Accepts, c.takeTask = kinds, take
+	c.sender.Accepts, c.takeTask = append(c.sender.Accepts, kinds...), take
 }
 
 // PostProfile sends a task's result, and outlasts a short outage such as a failover.
@@ -26,7 +26,7 @@ func (c *Client) PostProfile(ctx context.Context, taskID string, profile report.
 	defer cancel()
 	body := c.sender.ProfileBody(profile)
 	for failures := 0; ; failures++ {
-		_, err := c.post(ctx, tasksPath+taskID, body)
+		_, err := c.post(ctx, tasksPath+taskID, jsonType, body)
 		refused, isRefusal := errors.AsType[*refusal](err)
 		if isRefusal && refused.status == http.StatusNotFound {
 			return errors.New("the server no longer waits for it")

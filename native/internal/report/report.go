@@ -20,6 +20,8 @@ const (
 	maxProblems   = 64
 )
 
+const source = "agent"
+
 // Why a GPU gives no signals.
 const (
 	FaultLost          = "lost"
@@ -43,7 +45,7 @@ func Rounded(value float64) float64 { return math.Round(value*1e4) / 1e4 }
 // Sender says whose reports a body holds.
 type Sender struct {
 	Cluster, Node string
-	// Accepts lists the kinds of task that the answer may carry.
+	// Accepts lists the terms and the kinds of task that the answer may carry.
 	Accepts []string
 }
 
@@ -136,6 +138,11 @@ type Host struct {
 // UnixSeconds is a time as the wire has it, to the millisecond.
 func UnixSeconds(t time.Time) float64 { return float64(t.UnixMilli()) / 1000 }
 
+// HasFault says whether on-call may need to hear of the report.
+func (r Report) HasFault() bool {
+	return slices.ContainsFunc(r.Devices, func(d Device) bool { return d.Fault != "" || len(d.Xids) > 0 })
+}
+
 // Encode gives the report as JSON, cut to the server's limits.
 func (r Report) Encode() json.RawMessage {
 	r.Devices = append([]Device{}, r.Devices...)
@@ -155,7 +162,7 @@ func (r Report) Encode() json.RawMessage {
 
 // Body wraps encoded reports, stamped with the time of this attempt.
 func (s Sender) Body(now time.Time, reports ...json.RawMessage) []byte {
-	return mustEncode(Body{1, s.Cluster, s.Node, "agent", UnixSeconds(now), s.Accepts, append([]json.RawMessage{}, reports...)})
+	return mustEncode(Body{1, s.Cluster, s.Node, source, UnixSeconds(now), s.Accepts, append([]json.RawMessage{}, reports...)})
 }
 
 func atMost[T any](list []T, limit int) []T { return list[:min(len(list), limit)] }
@@ -163,8 +170,12 @@ func atMost[T any](list []T, limit int) []T { return list[:min(len(list), limit)
 // Only NaN and infinity fail to encode, and Signals.Set keeps those out.
 func mustEncode(value any) []byte {
 	encoded, err := json.Marshal(value)
+	must(err)
+	return encoded
+}
+
+func must(err error) {
 	if err != nil {
 		panic(err)
 	}
-	return encoded
 }

@@ -71,7 +71,7 @@ func (r *Receiver) Result(taskID string) []byte {
 	return r.results[taskID]
 }
 
-// Accepts gives the kinds of task that the last body asked for.
+// Accepts gives what the last body said that an answer may carry.
 func (r *Receiver) Accepts() []string {
 	r.lock.Lock()
 	defer r.lock.Unlock()
