@@ -7,8 +7,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
-import { startGpuWaste } from './fleet/gpu-waste.js';
-import type { Counts, FleetRequest } from './fleet/nodes.js';
+import type { Counts } from './fleet/agents.js';
+import { type StoreKind, startGpuWaste } from './fleet/gpu-waste.js';
+import type { FleetRequest } from './fleet/nodes.js';
 import { startPrometheus, startVictoriaMetrics } from './fleet/peers.js';
 import { startReceivers } from './fleet/receivers.js';
 import { type Feed, type Flagged, OWNERS, REPORT_SECONDS, Site } from './fleet/site.js';
@@ -21,7 +22,7 @@ interface Entry {
   start(setting: Setting): Promise<System>;
 }
 
-const ours = (store: 'embedded' | 'redis', feed: Feed): Entry => ({
+const ours = (store: StoreKind, feed: Feed): Entry => ({
   scrapes: feed === 'scraped',
   start: (setting) => startGpuWaste(store, feed, setting),
 });
@@ -32,6 +33,7 @@ const SYSTEMS = {
   victoriametrics: { scrapes: true, start: startVictoriaMetrics },
   embedded: ours('embedded', 'common'),
   redis: ours('redis', 'common'),
+  replicas: ours('replicas', 'common'),
   scraping: ours('embedded', 'scraped'),
   'scraping-redis': ours('redis', 'scraped'),
   agent: ours('embedded', 'agent'),
@@ -54,6 +56,8 @@ type Acks = Partial<Record<'ackMedian' | 'ackP99' | 'ackWorst', number>>;
 
 interface Result extends ReturnType<Meter['read']>, Acks {
   system: string;
+  /** The share of `cores` that is the first program's: gpu-waste's leader, or a peer's server. */
+  leaderCores: number;
   deliveredShare: number;
   failed: number;
   slowestAnswer: number;
@@ -119,11 +123,18 @@ say(`settling for ${options.settle} s, then measuring for ${options.seconds} s`)
 await sleep(options.settle * 1000);
 
 await takeCounts();
-const meters = systems.map((system) => ({ system, meter: new Meter(system.programs) }));
+const meters = systems.map((system) => ({
+  system,
+  meter: new Meter(system.programs),
+  leader: new Meter(system.programs.slice(0, 1)),
+}));
 const sampling = setInterval(() => meters.map(({ meter }) => meter.sample()), 250);
 await sleep(options.seconds * 1000);
 clearInterval(sampling);
-const measured = meters.map(({ system, meter }) => ({ system, usage: meter.read() }));
+const measured = meters.map(({ system, meter, leader }) => ({
+  system,
+  usage: { ...meter.read(), leaderCores: leader.read().cores },
+}));
 const counts = await takeCounts();
 
 /** Sends commands at a fixed rate, without waiting for earlier ones to be answered. */
@@ -171,6 +182,7 @@ if (options.profile) for (const { programs } of systems) await programs[0]?.stop
 const rounded = (value: number, digits = 0): number | string => (value ? Number(value.toFixed(digits)) : '');
 const rowOf = (result: Result): object => ({
   cores: rounded(result.cores, 3),
+  'leader cores': rounded(result.leaderCores, 3),
   'own MB': rounded(result.ownBytes / 1e6),
   'mapped MB': rounded(result.mappedBytes / 1e6),
   'disk MB': rounded(result.diskBytes / 1e6),

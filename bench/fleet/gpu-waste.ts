@@ -12,6 +12,9 @@ const AGENT_TOKEN = 'agent-token-for-benchmarks';
 const DURABLE = ['--appendonly', 'yes', '--appendfsync', 'always'];
 const HISTORY = new URL('history.ts', import.meta.url);
 
+/** `replicas` is Redis with a second replica, which takes all the posts. */
+export type StoreKind = 'embedded' | 'redis' | 'replicas';
+
 export async function findingsAt(url: string): Promise<Flagged[]> {
   const found: Flagged[] = [];
   for (let next: string | undefined = '/v1/jobs'; next; ) {
@@ -23,9 +26,9 @@ export async function findingsAt(url: string): Promise<Flagged[]> {
 }
 
 /** Starts the built `gpu-waste serve` with every default, on a store that already holds the last hour. */
-export async function startGpuWaste(store: 'embedded' | 'redis', feed: Feed, setting: Setting): Promise<System> {
+export async function startGpuWaste(store: StoreKind, feed: Feed, setting: Setting): Promise<System> {
   const { name, folder, shape, exporters, receivers, fleet, options } = setting;
-  const { redis, env } = store === 'redis' ? await startRedis(folder, DURABLE) : {};
+  const { redis, env } = store === 'embedded' ? {} : await startRedis(folder, DURABLE);
   const [port, slackPort] = [await freePort(), await freePort()];
   const targets = exporters.map((address) => `http://${address}/${name}`);
   const config = {
@@ -42,20 +45,30 @@ export async function startGpuWaste(store: 'embedded' | 'redis', feed: Feed, set
   const history = new Program([...withTsx(HISTORY), JSON.stringify({ shape, feed, configFile })], env);
   const reportedUntil = Number(await history.finished());
 
-  const profiling = options.profile ? ['--cpu-prof', `--cpu-prof-name=${name}.cpuprofile`] : [];
-  const service = new Program([process.execPath, ...profiling, builtProgram, 'serve', '--config', configFile], {
-    ...env,
-    GPU_WASTE_AGENT_TOKEN: AGENT_TOKEN,
-    SLACK_API_URL: `http://${receivers}/api/`,
-    SLACK_BOT_TOKEN: 'xoxb-for-benchmarks',
-    SLACK_SIGNING_SECRET: SIGNING_SECRET,
-  });
-  await service.until((output) => /listening on/.test(output));
+  const serve = (file: string, profileName: string): Promise<Program> => {
+    const profiling = options.profile ? ['--cpu-prof', `--cpu-prof-name=${profileName}.cpuprofile`] : [];
+    const service = new Program([process.execPath, ...profiling, builtProgram, 'serve', '--config', file], {
+      ...env,
+      GPU_WASTE_AGENT_TOKEN: AGENT_TOKEN,
+      SLACK_API_URL: `http://${receivers}/api/`,
+      SLACK_BOT_TOKEN: 'xoxb-for-benchmarks',
+      SLACK_SIGNING_SECRET: SIGNING_SECRET,
+    });
+    return service.until((output) => /listening on/.test(output));
+  };
+  const programs = [await serve(configFile, name), ...(redis ? [redis] : [])];
+  const postPort = store === 'replicas' ? await freePort() : port;
+  if (store === 'replicas') {
+    const followerFile = join(folder, 'follower.yaml');
+    const slack = { ...config.slack, listen: `127.0.0.1:${await freePort()}` };
+    writeFileSync(followerFile, JSON.stringify({ ...config, listen: `127.0.0.1:${postPort}`, slack }));
+    programs.push(await serve(followerFile, `${name}-follower`));
+  }
   if (feed !== 'scraped')
-    fleet.send({ agentsFor: { name, port, token: AGENT_TOKEN, feed, reportedUntil } } satisfies FleetRequest);
+    fleet.send({ agentsFor: { name, port: postPort, token: AGENT_TOKEN, feed, reportedUntil } } satisfies FleetRequest);
 
   return {
-    programs: redis ? [service, redis] : [service],
+    programs,
     timeCommand: (owner) => timeCommand(config.slack.listen, receivers, owner),
     findings: () => findingsAt(`http://${config.listen}`),
   };
