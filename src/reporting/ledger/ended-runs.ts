@@ -7,7 +7,7 @@ import { COLUMN, jobRollups, ROW_WIDTH } from './rollups/job-rollup.js';
 import { accountRollup } from './rollups/rollup.js';
 import { contains, dayAt, overlap, type Span, spanKey } from './spans.js';
 import { accountRollups, readState } from './state.js';
-import { inBatches } from './transaction.js';
+import { inBatches } from './steps.js';
 
 export type EndedRun = JobSummary & { endedAt: number };
 

@@ -4,7 +4,8 @@ import type { JobSummary } from '../../engine/views.js';
 import type { Records } from '../../store/store.js';
 import { Table } from '../../store/table.js';
 import { fingerprint, keyPart } from './rollups/fingerprint.js';
-import { inBatches, type LedgerWrite, type Transaction } from './transaction.js';
+import { inBatches } from './steps.js';
+import type { LedgerWrite, Transaction } from './transaction.js';
 
 /**
  * By a job's fingerprint: its brief while it runs, so that a ranking can name it, and its summary once it has ended.
@@ -47,10 +48,15 @@ export async function readEndedJob(records: Records, job: number): Promise<JobSu
   return isSummary(record) ? { ...record, totals: { ...emptyTotals(), ...record.totals } } : undefined;
 }
 
-export async function storeBriefs(transaction: Transaction, briefs: [number, JobBrief][]): Promise<void> {
-  await inBatches(briefs, async ([job, own]) => {
-    if (!isSummary(await jobRecords.get(transaction, recordKey(job))))
-      transaction.write(jobRecords.put(recordKey(job), own));
+export async function storeBriefs(
+  transaction: Transaction,
+  jobs: readonly number[],
+  briefOf: (job: number) => JobBrief | undefined,
+): Promise<void> {
+  await inBatches(jobs, async (job) => {
+    const brief = briefOf(job);
+    if (brief && !isSummary(await jobRecords.get(transaction, recordKey(job))))
+      transaction.write(jobRecords.put(recordKey(job), brief));
   });
 }
 

@@ -8,6 +8,8 @@ import { dayAt, hourAt, type Span, spanKey, spansThrough } from './spans.js';
 import { noteSpan } from './state.js';
 import type { LedgerWrite } from './transaction.js';
 
+const COUNTED_AT_ONCE = 512;
+
 /** Adds ended jobs and sealed hours to the histograms of the days and hours that they touch. */
 export async function addToHistograms(write: LedgerWrite, jobs: JobSummary[], usage: HourlyUsage): Promise<void> {
   const { transaction, state, retention } = write;
@@ -17,6 +19,7 @@ export async function addToHistograms(write: LedgerWrite, jobs: JobSummary[], us
     noteSpan(state, span);
     const whole = (await jobHistograms.get(transaction, spanKey(span))) ?? new Map();
     const slices = (await slicedHistograms.get(transaction, spanKey(span))) ?? new Map();
+    await yieldToEventLoop();
     return insert(open, nameOf(span), { span, whole, slices });
   };
   const keptSpans = (from: number, last: number): Span[] => [
@@ -24,19 +27,23 @@ export async function addToHistograms(write: LedgerWrite, jobs: JobSummary[], us
     ...(last < retention.hour ? [] : spansThrough(Math.max(from, retention.hour), last, hourAt)),
   ];
 
-  for (const [at, job] of jobs.entries()) {
-    if (at % 256 === 255) await yieldToEventLoop();
+  let counted = 0;
+  for (const job of jobs) {
     const end = job.endedAt ?? job.startedAt;
     for (const span of keptSpans(job.startedAt, end)) {
+      if (++counted % COUNTED_AT_ONCE === 0) await yieldToEventLoop();
       const { whole, slices } = open.get(nameOf(span)) ?? (await read(span));
       countJob(whole, job, span, end);
       countJobInSlice(slices, job, span, end);
     }
   }
   for (const [hour, added] of usage.hours) {
-    for (const span of keptSpans(hour, hour))
-      countHourInSlices((open.get(nameOf(span)) ?? (await read(span))).slices, hour, added);
+    const spans: Slices[] = [];
+    for (const span of keptSpans(hour, hour)) spans.push((open.get(nameOf(span)) ?? (await read(span))).slices);
+    await countHourInSlices(spans, hour, added);
   }
-  for (const { span, whole, slices } of open.values())
+  for (const { span, whole, slices } of open.values()) {
     transaction.write(jobHistograms.put(spanKey(span), whole), slicedHistograms.put(spanKey(span), slices));
+    await yieldToEventLoop();
+  }
 }

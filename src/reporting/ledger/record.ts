@@ -10,15 +10,18 @@ import { creditFixes } from './credit/credit.js';
 import { coverLive, putCoverage, readCoverage } from './history/coverage.js';
 import { dropOldJobs, storeBriefs, storeEndedJobs } from './job-records.js';
 import { addToHistograms } from './record-histograms.js';
+import { addToStored } from './rollups/add-to-stored.js';
 import { jobHistograms } from './rollups/histograms.js';
-import { type Approves, type HourlyUsage, type HourOfUsage, sumByHour } from './rollups/hourly-usage.js';
-import { addJobRows, COLUMN, type JobRow, jobRollups } from './rollups/job-rollup.js';
+import { type Approves, briefIn, type HourlyUsage, type HourOfUsage, sumByHour } from './rollups/hourly-usage.js';
+import { addJobRows, jobRollups } from './rollups/job-rollup.js';
 import { addToLifetime, retireTeams } from './rollups/lifetime.js';
-import { accountRollup, fleetRollup } from './rollups/rollup.js';
+import { fleetRollup } from './rollups/rollup.js';
 import { slicedHistograms } from './rollups/slices.js';
-import { sumClosedWeeks } from './rollups/weeks.js';
 import { contains, dayAt, hourAt, KEEP_HOURS_FOR, type Span, spanKey, startOfDay, startOfHour } from './spans.js';
 import { accountRollups, fleetRollups, noteSpan, putState, readState, retentionTime } from './state.js';
+import { addToAccountTotals } from './totals/account-totals.js';
+import { dropDayOfJobs, outdateRankingTotals } from './totals/day-totals.js';
+import { dropUnwantedTotals, makeMissingTotals } from './totals/upkeep.js';
 import { type LedgerWrite, Transaction } from './transaction.js';
 
 /**
@@ -34,7 +37,7 @@ export function recordSealed(
   approves?: Approves,
 ): Promise<Change[]> {
   return writeLedger(records, config, now, async (write) => {
-    coverLive(write.coverage, sealed.usageRecords, sealed.until);
+    await coverLive(write.coverage, sealed.usageRecords, sealed.until);
     const usage = await sumByHour(sealed.usageRecords, approves);
     const days = write.state.days.length;
     await addUsage(write, usage);
@@ -47,16 +50,16 @@ export function recordSealed(
     const credits = await sumByHour(usageRecords, approves);
     await addUsage(write, credits);
     await addToRunningTotals(write, await sumByHour(gains));
-    return [...usage.hours.keys(), ...credits.hours.keys()];
+    await makeMissingTotals(write, now);
   });
 }
 
-/** The ledger's only writer. Runs `add`, which returns the hours that it changed, and drops what is past retention. */
+/** The ledger's only writer. Runs `add`, and drops what is past retention. */
 export async function writeLedger(
   records: Records,
   config: LedgerConfig,
   now: number,
-  add: (write: LedgerWrite) => Promise<number[]>,
+  add: (write: LedgerWrite) => Promise<void>,
 ): Promise<Change[]> {
   const transaction = new Transaction(records);
   const state = await readState(transaction);
@@ -70,12 +73,12 @@ export async function writeLedger(
   state.retainedAt = retainedAt;
   state.revision++;
 
-  const changedHours = await add(write);
+  await add(write);
   await dropOldJobs(write, oldestJobDay, config.maxJobs);
   // A day that has lost some of its jobs is no longer ranked, unless it is today.
   const firstCompleteDay = Math.min(startOfDay(now), Math.ceil((state.forgottenUntil ?? 0) / DAY) * DAY);
   dropOldSpans(write, Math.max(oldestJobDay, firstCompleteDay));
-  await sumClosedWeeks(write, changedHours, now);
+  dropUnwantedTotals(write, now);
   importBaseline(write, config.baselineFile);
   transaction.write(putState(state), putCoverage(write.coverage, retention.day));
   return transaction.changes();
@@ -85,7 +88,7 @@ export async function writeLedger(
 export async function addToRunningTotals(write: LedgerWrite, { hours }: HourlyUsage): Promise<void> {
   for (const [hour, added] of [...hours].sort(([a], [b]) => a - b)) {
     await addToLifetime(write.transaction, added);
-    if (hour >= write.retention.day) recordFirstWeek(write, hour, added);
+    if (hour >= write.retention.day) await recordFirstWeek(write, hour, added);
   }
 }
 
@@ -98,30 +101,35 @@ export async function addUsage(write: LedgerWrite, usage: HourlyUsage): Promise<
     for (const job of await addToSpan(write, dayAt(hour), added)) newJobs.add(job);
     if (hour >= retention.hour) await addToSpan(write, hourAt(hour), added);
   }
-  const newBriefs = [...usage.briefs].filter(([job]) => newJobs.has(job));
-  await storeBriefs(transaction, newBriefs);
+  await addToAccountTotals(write, usage);
+  await storeBriefs(transaction, [...newJobs], (job) => briefIn(usage, job));
 }
 
 /** Returns the jobs that are new to the span. */
-async function addToSpan({ transaction, state }: LedgerWrite, span: Span, added: HourOfUsage): Promise<number[]> {
+async function addToSpan(write: LedgerWrite, span: Span, added: HourOfUsage): Promise<number[]> {
+  const { transaction, state } = write;
   const key = spanKey(span);
   noteSpan(state, span);
   const fleet = fleetRollup(await fleetRollups.get(transaction, key));
-  const accounts = accountRollup(await accountRollups.get(transaction, key));
   fleet.merge(added.fleet.toStored());
-  const accountRows = accounts.merge(added.accounts.toStored());
-  transaction.write(fleetRollups.put(key, fleet.toStored()), accountRollups.put(key, accounts.toStored()));
-  if (span.from < state.jobsFrom) return [];
+  transaction.write(fleetRollups.put(key, fleet.toStored()));
+  const accountRows = await addToStored(transaction, accountRollups, key, [added.accounts]);
+  if (span.from < state.jobsFrom || added.jobs.length === 0) return [];
 
-  await yieldToEventLoop();
-  const rows = added.jobs.map((row) => row.with(COLUMN.account, accountRows[row[COLUMN.account]] ?? 0) as JobRow);
-  const { cells, newJobs } = addJobRows(await jobRollups.get(transaction, key), rows);
+  outdateRankingTotals(write, span);
+  const { cells, newJobs } = await addJobRows(await jobRollups.get(transaction, key), added.jobs, accountRows);
   transaction.write(jobRollups.put(key, cells));
   await yieldToEventLoop();
   return newJobs;
 }
 
-function dropOldSpans({ transaction, state, retention }: LedgerWrite, oldestJobDay: number): void {
+function dropOldSpans(write: LedgerWrite, oldestJobDay: number): void {
+  const { transaction, state, retention } = write;
+  const jobsFrom = Math.max(state.jobsFrom, oldestJobDay);
+  for (const day of state.days)
+    if (day >= state.jobsFrom && day < Math.max(jobsFrom, retention.day)) dropDayOfJobs(write, dayAt(day));
+  state.jobsFrom = jobsFrom;
+
   const expired = [
     ...state.days.filter((day) => day < retention.day).map(dayAt),
     ...state.hours.filter((hour) => hour < retention.hour).map(hourAt),
@@ -133,20 +141,15 @@ function dropOldSpans({ transaction, state, retention }: LedgerWrite, oldestJobD
   state.days = state.days.filter((day) => day >= retention.day);
   state.hours = state.hours.filter((hour) => hour >= retention.hour);
   if (state.firstHour !== undefined) state.firstHour = Math.max(state.firstHour, retention.day);
-
-  const jobsFrom = Math.max(state.jobsFrom, oldestJobDay);
-  const unranked = state.days.filter((day) => day >= state.jobsFrom && day < jobsFrom);
-  transaction.write(...unranked.map((day) => jobRollups.remove(spanKey(dayAt(day)))));
-  state.jobsFrom = jobsFrom;
 }
 
 /** The first week is the default baseline. It starts with the first measured job, so that setting up does not count. */
-function recordFirstWeek({ state }: LedgerWrite, hour: number, added: HourOfUsage): void {
-  if (state.firstWeek && !contains(state.firstWeek, hour)) return;
-  const rows = added.accounts.rows();
-  if (rows.some(({ totals }) => measuredHours(totals) > 0))
+async function recordFirstWeek({ state }: LedgerWrite, hour: number, added: HourOfUsage): Promise<void> {
+  if (added.fleet.rows().some(({ use, totals }) => use === 'held' && measuredHours(totals) > 0))
     state.firstWeek ??= emptyBaseline({ from: hour, to: hour + WEEK });
-  for (const { team, totals } of rows) if (state.firstWeek) addToBaseline(state.firstWeek, team, totals);
+  const { firstWeek } = state;
+  if (firstWeek && contains(firstWeek, hour))
+    await added.accounts.eachRow(({ team, totals }) => addToBaseline(firstWeek, team, totals));
 }
 
 /** A bad file must not stop usage from being recorded: the last good baseline stays, and reports say what is wrong. */

@@ -16,6 +16,7 @@ export const hourAt = (time: number): Span => ({ from: startOfHour(time), to: st
 export const dayAt = (time: number): Span => ({ from: startOfDay(time), to: startOfDay(time) + DAY });
 export const isDay = (span: Span): boolean => span.to - span.from === DAY;
 export const contains = (span: Span, time: number): boolean => time >= span.from && time < span.to;
+export const isWithin = (span: Span, outer: Span): boolean => span.from >= outer.from && span.to <= outer.to;
 export const overlap = (a: Span, b: Span): number => Math.max(0, Math.min(a.to, b.to) - Math.max(a.from, b.from));
 
 /** `2026-03-01` for a day, `2026-03-01T05` for an hour. */

@@ -18,8 +18,9 @@ export interface LedgerState {
   /** The starts of the days and hours that have records. */
   days: number[];
   hours: number[];
-  /** The starts of the weeks whose accounts have been summed. */
-  weeks: number[];
+  /** The closed spans that have account totals, and those that have ranking totals. */
+  summed: Span[];
+  ranked: Span[];
   /** The job rollups of days before this time have been dropped. */
   jobsFrom: number;
   /** How many ended jobs are stored. */
@@ -47,7 +48,7 @@ export const putState = (state: LedgerState): Change => states.put(STATE_KEY, st
 export const lifetimeRollups = new Table<StoredRollup>('ledger-lifetime');
 
 export async function readState(records: Records): Promise<LedgerState> {
-  const empty = { revision: 0, days: [], hours: [], weeks: [], jobsFrom: 0, endedJobs: 0 };
+  const empty = { revision: 0, days: [], hours: [], summed: [], ranked: [], jobsFrom: 0, endedJobs: 0 };
   return { ...empty, ...(await states.get(records, STATE_KEY)) };
 }
 

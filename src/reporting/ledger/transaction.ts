@@ -1,4 +1,3 @@
-import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { Change, KeyRange, Records } from '../../store/store.js';
 import type { Coverage } from './history/coverage.js';
 import type { LedgerState } from './state.js';
@@ -39,16 +38,4 @@ export interface LedgerWrite {
   coverage: Coverage;
   /** The starts of the oldest day and hour that are still kept. */
   retention: { day: number; hour: number };
-}
-
-const READS_AT_ONCE = 256;
-
-/** Runs `work` on many items at once to overlap round trips to Redis, and lets the event loop run between batches. */
-export async function inBatches<In, Out>(items: readonly In[], work: (item: In) => Promise<Out>): Promise<Out[]> {
-  const results: Out[] = [];
-  for (let at = 0; at < items.length; at += READS_AT_ONCE) {
-    if (at > 0) await yieldToEventLoop();
-    results.push(...(await Promise.all(items.slice(at, at + READS_AT_ONCE).map(work))));
-  }
-  return results;
 }

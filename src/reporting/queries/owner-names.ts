@@ -1,7 +1,7 @@
 import { heldHours } from '../../engine/usage/totals.js';
 import type { AccountRow } from '../ledger/rollups/rollup.js';
 import { maySee, type PeriodContext } from './context.js';
-import { totalsBy } from './sums.js';
+import { hoursBy } from './sums.js';
 
 /** For each account whose person is known, the one of that person's accounts that held most, which names them all. */
 export async function ownerNames(
@@ -9,7 +9,7 @@ export async function ownerNames(
   rows: readonly AccountRow[],
 ): Promise<Map<string, string>> {
   const visible = rows.filter((row) => row.user !== '' && maySee(asker, row));
-  const accounts = totalsBy(visible, ({ user }) => user, heldHours).map(({ name }) => name);
+  const accounts = hoursBy(visible, ({ user }) => user, heldHours).map(({ name }) => name);
   const people = await site?.peopleOf(accounts);
   const [mainAccounts, names] = [new Map<string, string>(), new Map<string, string>()];
   for (const account of accounts) {

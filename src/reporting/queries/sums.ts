@@ -1,5 +1,5 @@
 import { addTotals, emptyTotals, measuredHours, type Totals, wastedHours } from '../../engine/usage/totals.js';
-import { groupBy } from '../../util/statistics.js';
+import { insert } from '../../util/statistics.js';
 import type { Prices } from '../ledger/prices.js';
 import type { AccountRow } from '../ledger/rollups/rollup.js';
 import type { Cell } from '../render/answer.js';
@@ -25,10 +25,35 @@ export function totalsBy<Row extends { totals: Totals }>(
   rows: Iterable<Row>,
   keyOf: (row: Row) => string,
   size: (totals: Totals) => number = wastedHours,
+  add = addTotals,
 ): Group<Row>[] {
-  return [...groupBy(rows, keyOf)]
-    .map(([name, rows]) => ({ name, rows, totals: total(rows) }))
-    .sort((a, b) => size(b.totals) - size(a.totals) || (a.name < b.name ? -1 : 1));
+  const groups = new Map<string, Group<Row>>();
+  for (const row of rows) {
+    const name = keyOf(row);
+    const group = groups.get(name) ?? insert(groups, name, { name, rows: [], totals: emptyTotals() });
+    group.rows.push(row);
+    add(group.totals, row.totals);
+  }
+  return [...groups.values()].sort((a, b) => size(b.totals) - size(a.totals) || (a.name < b.name ? -1 : 1));
+}
+
+function addHours(total: Totals, part: Totals): Totals {
+  total.useful += part.useful;
+  total.idle += part.idle;
+  total.hollow += part.hollow;
+  total.unmeasured += part.unmeasured;
+  total.recoverable += part.recoverable;
+  total.wonBack += part.wonBack;
+  return total;
+}
+
+/** Like `totalsBy` for hours alone, and several times quicker over all of a period's accounts. */
+export function hoursBy<Row extends { totals: Totals }>(
+  rows: Iterable<Row>,
+  keyOf: (row: Row) => string,
+  size: (totals: Totals) => number = wastedHours,
+): Group<Row>[] {
+  return totalsBy(rows, keyOf, size, addHours);
 }
 
 export function sumKnown(amounts: readonly (number | undefined)[]): number | undefined {

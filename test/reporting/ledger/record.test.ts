@@ -54,7 +54,8 @@ describe('the ledger', () => {
       await record(day, `user${day % 2}`, 100);
     }
     await record(7, 'user2', 5000);
-    expect(await recordsIn(ledger, 'ledger-weeks')).toBe(4);
+    // Four weeks, and the last 7 and 30 days as they are today and tomorrow.
+    expect(await recordsIn(ledger, 'ledger-account-totals')).toBe(8);
     for (const [ranking, heading, name] of [
       ['owners', 'Owners', 'Owner'],
       ['jobs', 'Jobs', 'Owner'],
@@ -64,7 +65,7 @@ describe('the ledger', () => {
     }
 
     ledger.config.keepDaysFor = 2 * DAY;
-    expect(await recordsIn(await ledger.runUntil(ledger.now + 40 * DAY), 'ledger-weeks')).toBe(0);
+    expect(await recordsIn(await ledger.runUntil(ledger.now + 40 * DAY), 'ledger-account-totals')).toBe(0);
   });
 
   it('ranks exactly, however the time is split between checkpoints and the core', async () => {
@@ -128,7 +129,8 @@ describe('retention', () => {
   it('leaves nothing behind', async () => {
     const ledger = await aJobADay(5, { keepDaysFor: '8d', keepJobsFor: '3d' });
     await ledger.runUntil(ledger.now + 9 * DAY + HOUR);
-    for (const table of ['fleet', 'accounts', 'census', 'job-sheets', 'jobs', 'job-index', 'job-pages'])
+    const totals = ['account-totals', 'ranking-totals', 'job-shards'];
+    for (const table of ['fleet', 'accounts', 'census', 'job-sheets', 'jobs', 'job-index', 'job-pages', ...totals])
       expect(await recordsIn(ledger, `ledger-${table}`), table).toBe(0);
   });
 });

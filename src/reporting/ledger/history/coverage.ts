@@ -6,6 +6,7 @@ import { insert } from '../../../util/statistics.js';
 import { DAY, HOUR, MINUTE } from '../../../util/time.js';
 import { overlap, type Span } from '../spans.js';
 import type { LedgerState } from '../state.js';
+import { eachInSteps } from '../steps.js';
 
 /** Which minutes of each cluster the ledger has. History is added only where it has none, so no hour counts twice. */
 export interface Coverage {
@@ -43,13 +44,17 @@ export function cover({ clusters }: Coverage, cluster: string, { from, to }: Spa
 }
 
 /** Notes the minutes of the service's own usage records. */
-export function coverLive(coverage: Coverage, usageRecords: readonly UsageRecord[], sealedUntil?: number): void {
-  for (const { cluster, hour, totals, during = { from: hour, to: hour + HOUR } } of usageRecords) {
+export async function coverLive(
+  coverage: Coverage,
+  usageRecords: readonly UsageRecord[],
+  sealedUntil?: number,
+): Promise<void> {
+  await eachInSteps(usageRecords, ({ cluster, hour, totals, during = { from: hour, to: hour + HOUR } }) => {
     // Stranded time is recorded before its minutes are sealed.
-    if (totals.stranded > 0) continue;
+    if (totals.stranded > 0) return;
     cover(coverage, cluster, during);
     coverage.liveFrom = Math.min(during.from, coverage.liveFrom ?? during.from);
-  }
+  });
   coverage.sealedUntil = sealedUntil ?? coverage.sealedUntil;
   coverage.liveFrom ??= sealedUntil;
 }

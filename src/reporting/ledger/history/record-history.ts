@@ -13,7 +13,8 @@ import { fingerprint, keyPart } from '../rollups/fingerprint.js';
 import { type Approves, sumByHour } from '../rollups/hourly-usage.js';
 import { contains, overlap, type Span, startOfDay } from '../spans.js';
 import { readState } from '../state.js';
-import { inBatches, type LedgerWrite } from '../transaction.js';
+import { inBatches } from '../steps.js';
+import type { LedgerWrite } from '../transaction.js';
 import type { HistoryBatch, HistoryPart, UnfinishedJob } from './batch.js';
 import { cover, coveredSpans, readCoverage } from './coverage.js';
 
@@ -114,7 +115,6 @@ export async function recordHistory(
     await addUsage(write, usage);
     await addToHistograms(write, jobs, usage);
     await storeEndedJobs(write, jobs, taken.every(isEarlier));
-    return [...usage.hours.keys()];
   });
   return { changes, taken: taken.map(({ from, to }) => ({ from, to })) };
 }

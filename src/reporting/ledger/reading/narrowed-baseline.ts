@@ -2,9 +2,9 @@ import { emptyTotals } from '../../../engine/usage/totals.js';
 import type { Records } from '../../../store/store.js';
 import { DAY } from '../../../util/time.js';
 import { addToBaseline, type Baseline, emptyBaseline } from '../baseline.js';
-import { mergeAccounts } from '../rollups/weeks.js';
 import { startOfDay } from '../spans.js';
 import type { LedgerState } from '../state.js';
+import { mergeAccounts } from '../totals/account-totals.js';
 import { inScope, isNarrowed, type Scope } from './scope.js';
 
 /**

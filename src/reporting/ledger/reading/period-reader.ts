@@ -8,8 +8,7 @@ import { cover, readCoverage } from '../history/coverage.js';
 import { readBrief } from '../job-records.js';
 import { memoize } from '../memoize.js';
 import { addHistograms, countJob, type Histograms, hoursCounted, jobHistograms } from '../rollups/histograms.js';
-import { type Approves, type HourlyUsage, sumByHour } from '../rollups/hourly-usage.js';
-import { type JobPage, jobRollups, ROW_WIDTH } from '../rollups/job-rollup.js';
+import { type Approves, briefIn, type HourlyUsage, sumByHour } from '../rollups/hourly-usage.js';
 import { type AccountRow, accountRollup, type FleetRow, fleetRollup } from '../rollups/rollup.js';
 import {
   addSlices,
@@ -19,10 +18,11 @@ import {
   slicedHistograms,
   sumSlices,
 } from '../rollups/slices.js';
-import { mergeAccounts } from '../rollups/weeks.js';
 import { contains, dayAt, HOURLY_REACH, hourAt, type Span, spanKey, spansThrough, startOfHour } from '../spans.js';
 import { accountRollups, fleetRollups, type LedgerState, readState, storedSpans } from '../state.js';
+import { mergeAccounts } from '../totals/account-totals.js';
 import { withNarrowedBaseline } from './narrowed-baseline.js';
+import { PeriodJobs } from './period-jobs.js';
 import { type Ranked, type RankingRequest, rank } from './ranking.js';
 import { RecordedTime } from './recorded-time.js';
 import { inScope, isNarrowed, type Scope } from './scope.js';
@@ -82,9 +82,10 @@ export class PeriodReader {
     return (await this.fleet()).filter(({ use }) => use === 'held');
   }
 
-  readonly accounts = memoize(
-    async (): Promise<AccountRow[]> => (await this.everyAccount()).filter((row) => inScope(this.scope, row)),
-  );
+  readonly accounts = memoize(async (): Promise<AccountRow[]> => {
+    const rows = await this.everyAccount();
+    return isNarrowed(this.scope) ? rows.filter((row) => inScope(this.scope, row)) : rows;
+  });
 
   /** The period's accounts, whatever the scope. */
   async everyAccount(): Promise<AccountRow[]> {
@@ -93,11 +94,11 @@ export class PeriodReader {
 
   async rank({ where = () => true, ...request }: RankingRequest): Promise<Ranked[]> {
     const isWanted = (row: AccountRow): boolean => inScope(this.scope, row) && where(row);
-    return rank(await this.jobPages(), await this.everyAccount(), { ...request, where: isWanted });
+    return rank(await this.jobs(), { ...request, where: isNarrowed(this.scope) ? isWanted : where });
   }
 
   async brief(job: number): Promise<JobBrief | undefined> {
-    return this.pendingUsage.briefs.get(job) ?? readBrief(this.sources.records, job);
+    return briefIn(this.pendingUsage, job) ?? readBrief(this.sources.records, job);
   }
 
   readonly histograms = memoize(
@@ -123,7 +124,7 @@ export class PeriodReader {
       await yieldToEventLoop();
     }
     for (const job of await this.liveJobs()) countJobInSlice(slices, job, this.period, job.endedAt ?? now);
-    for (const [hour, usage] of this.pendingUsage.hours) countHourInSlices(slices, hour, usage);
+    for (const [hour, usage] of this.pendingUsage.hours) await countHourInSlices([slices], hour, usage);
     return slices;
   });
 
@@ -160,27 +161,15 @@ export class PeriodReader {
   }
 
   private readonly mergedAccounts = memoize(async () => {
-    const { rollup, stored } = await mergeAccounts(this.sources.records, this.state, this.period);
-    const live = [...this.pendingUsage.hours.values()].map(({ jobs, accounts }) => ({
-      jobs,
-      numbers: rollup.merge(accounts.toStored()),
-    }));
-    return { rows: rollup.rows(), stored, live };
+    const merged = await mergeAccounts(this.sources.records, this.state, this.period);
+    for (const { accounts } of this.pendingUsage.hours.values()) merged.rollup.merge(accounts.toStored());
+    return { ...merged, rows: merged.rollup.rows() };
   });
 
-  private readonly jobPages = memoize(async (): Promise<JobPage[]> => {
-    const { stored, live } = await this.mergedAccounts();
-    const pages = live.map(({ jobs, numbers }): JobPage => {
-      const cells = new Float64Array(jobs.length * ROW_WIDTH);
-      for (const [at, row] of jobs.entries()) cells.set(row, at * ROW_WIDTH);
-      return { cells, accounts: numbers };
-    });
-    for (const { span, numbers } of stored) {
-      if (span.from < this.state.jobsFrom) continue;
-      pages.push({ cells: await jobRollups.get(this.sources.records, spanKey(span)), accounts: numbers });
-    }
-    return pages;
-  });
+  private readonly jobs = memoize(
+    async () =>
+      new PeriodJobs(this.sources.records, this.state, this.period, await this.mergedAccounts(), this.pendingUsage),
+  );
 }
 
 /** `period` must start at a midnight or on an hour of the last two days, and end at a midnight. */

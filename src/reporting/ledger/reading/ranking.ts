@@ -1,136 +1,13 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
-import { FingerprintIndex, withRoomFor } from '../rollups/fingerprint.js';
-import { COLUMN, type JobPage, ROW_WIDTH } from '../rollups/job-rollup.js';
+import { insert } from '../../../util/statistics.js';
 import type { AccountRow } from '../rollups/rollup.js';
+import type { Subject } from '../totals/day-totals.js';
+import { PAGE_COLUMN as COLUMN, PAGE_WIDTH, SHARDS, shardOf } from '../totals/job-shards.js';
+import type { Measure } from '../totals/sorted-totals.js';
+import type { PeriodJobs } from './period-jobs.js';
+import { type Candidate, shortlist } from './shortlist.js';
 
-/** Which column of a job rollup identifies a row, and which one is summed. */
-interface Columns {
-  id: number;
-  amount: number;
-}
-
-/** Keeps the `count` ids with the largest amounts offered, the largest first. The earlier id wins a tie. */
-class TopIds {
-  readonly best: [id: number, amount: number][] = [];
-  /** The smallest amount kept, once `count` ids are. An offer no larger than this cannot change the result. */
-  threshold = 0;
-
-  constructor(private readonly count: number) {}
-
-  offer(id: number, amount: number): void {
-    const { best, count } = this;
-    const known = best.findIndex(([other]) => other === id);
-    if (amount <= (best[known]?.[1] ?? 0)) return;
-    if (known >= 0) best.splice(known, 1);
-    best.splice(best.findLastIndex(([, other]) => other >= amount) + 1, 0, [id, amount]);
-    if (best.length > count) best.pop();
-    if (best.length === count) this.threshold = best.at(-1)?.[1] ?? 0;
-  }
-}
-
-function offerRows(cells: Float64Array, { id, amount }: Columns, top: TopIds): void {
-  for (let at = 0; at < cells.length; at += ROW_WIDTH) {
-    const hours = cells[at + amount] as number;
-    if (hours > top.threshold) top.offer(cells[at + id] as number, hours);
-  }
-}
-
-const STEPS_TO_THRESHOLD = 64;
-
-/**
- * A counting filter that rules out ids whose sum cannot reach `threshold`. Each id is hashed to a one-byte counter, so
- * that the filter fits in the CPU's cache. Ids share counters and amounts are rounded up, so a counter can only
- * overestimate: an id that belongs in the ranking always passes.
- */
-class CandidateFilter {
-  private readonly slots: Uint8Array;
-
-  constructor(
-    rows: number,
-    private readonly threshold: number,
-  ) {
-    this.slots = new Uint8Array(2 ** Math.ceil(Math.log2(rows)));
-  }
-
-  add(cells: Float64Array, { id, amount }: Columns): void {
-    const { slots } = this;
-    const stepsInOne = STEPS_TO_THRESHOLD / this.threshold;
-    const mask = slots.length - 1;
-    for (let at = 0; at < cells.length; at += ROW_WIDTH) {
-      const hours = cells[at + amount] as number;
-      const slot = (cells[at + id] as number) & mask;
-      const steps = Math.min(STEPS_TO_THRESHOLD, hours * stepsInOne + 1) | 0;
-      if (hours > 0) slots[slot] = Math.min(STEPS_TO_THRESHOLD, (slots[slot] as number) + steps);
-    }
-  }
-
-  passes(id: number): boolean {
-    return (this.slots[id & (this.slots.length - 1)] as number) >= STEPS_TO_THRESHOLD;
-  }
-}
-
-/** The exact sum for each id that passes the filter. */
-class Sums {
-  private readonly index = new FingerprintIndex();
-  private sums: Float64Array = new Float64Array(0);
-
-  add(cells: Float64Array, { id, amount }: Columns, filter: CandidateFilter | undefined): void {
-    const { index } = this;
-    const sums = withRoomFor(this.sums, index.size + cells.length / ROW_WIDTH);
-    this.sums = sums;
-    for (let at = 0; at < cells.length; at += ROW_WIDTH) {
-      const hours = cells[at + amount] as number;
-      const rowId = cells[at + id] as number;
-      if (!(hours > 0) || (filter && !filter.passes(rowId))) continue;
-      const number = index.numberOf(rowId);
-      sums[number] = (sums[number] as number) + hours;
-    }
-  }
-
-  largest(count: number): number[] {
-    const { sums, index } = this;
-    const top = new TopIds(count);
-    for (let number = 0; number < index.size; number++) {
-      const sum = sums[number] as number;
-      if (sum > top.threshold) top.offer(index.ids[number] as number, sum);
-    }
-    return top.best.map(([id]) => id);
-  }
-}
-
-/** Visits each page, and lets the event loop run in between, because a ranking may read millions of rows. */
-async function eachPage<Page>(pages: readonly Page[], visit: (page: Page) => void): Promise<void> {
-  for (const page of pages) {
-    visit(page);
-    await yieldToEventLoop();
-  }
-}
-
-const PAGES_FOR_EACH_SAMPLED = 4;
-
-/**
- * Takes the filter's threshold from a sample of the pages. If `count` different ids each have one row of at least some
- * amount, then no id whose sum is below that amount can be in the ranking.
- */
-async function filterFor(pages: Float64Array[], columns: Columns, count: number): Promise<CandidateFilter | undefined> {
-  const largestRows = new TopIds(count);
-  const sample = pages.filter((_, at) => at % PAGES_FOR_EACH_SAMPLED === Math.min(1, pages.length - 1));
-  await eachPage(sample, (page) => offerRows(page, columns, largestRows));
-  if (largestRows.threshold === 0) return undefined;
-  const rows = pages.reduce((sum, page) => sum + page.length / ROW_WIDTH, 0);
-  const filter = new CandidateFilter(rows, largestRows.threshold);
-  await eachPage(pages, (page) => filter.add(page, columns));
-  return filter;
-}
-
-/** The ids whose amounts add up to the most, exactly, the largest first. */
-async function largestSums(pages: Float64Array[], columns: Columns, count: number): Promise<number[]> {
-  // Most jobs have one row, so the filter rules out nearly all of them. A workload has too many rows for that.
-  const filter = columns.id === COLUMN.job ? await filterFor(pages, columns, count) : undefined;
-  const sums = new Sums();
-  await eachPage(pages, (page) => sums.add(page, columns, filter));
-  return sums.largest(count);
-}
+// Stored totals say which few jobs or workloads can lead, and where their rows are. The figures come from those rows.
 
 export interface RankedPart {
   account: AccountRow;
@@ -140,66 +17,145 @@ export interface RankedPart {
 }
 
 export interface Ranked {
-  /** The fingerprints of its jobs. */
-  jobs: Set<number>;
-  parts: Map<AccountRow, RankedPart>;
+  /** The fingerprints of its jobs, in the order in which they were recorded. */
+  jobs: number[];
+  parts: RankedPart[];
 }
 
 export interface RankingRequest {
-  of: 'job' | 'workload';
-  by: 'wasted' | 'recoverable';
+  of: Subject;
+  by: Measure;
   count: number;
   where?: (account: AccountRow) => boolean;
 }
 
-const FILTER_MASK = 0xffff;
-
-/** The offsets of the rows whose id's low 16 bits are marked in `filter`. This spares most rows a `Map` lookup. */
-function likelyRows(cells: Float64Array, idColumn: number, filter: Uint8Array): number[] {
-  const found: number[] = [];
-  for (let at = 0; at < cells.length; at += ROW_WIDTH)
-    if (filter[(cells[at + idColumn] ?? 0) & FILTER_MASK]) found.push(at);
-  return found;
+/** A request, with its `where` turned into a function of the `account` column. */
+interface Search extends Omit<RankingRequest, 'where'> {
+  wantedAccount(id: number): AccountRow | undefined;
 }
 
-function onlyAccounts({ cells, accounts }: JobPage, wanted: Uint8Array): JobPage {
-  const starts: number[] = [];
-  for (let at = 0; at < cells.length; at += ROW_WIDTH)
-    if (wanted[accounts[cells[at + COLUMN.account] as number] as number]) starts.push(at);
-  const kept = new Float64Array(starts.length * ROW_WIDTH);
-  for (let cell = 0; cell < kept.length; cell++)
-    kept[cell] = cells[(starts[(cell / ROW_WIDTH) | 0] as number) + (cell % ROW_WIDTH)] as number;
-  return { cells: kept, accounts };
+interface Leader {
+  id: number;
+  hours: number;
+  /** The order of its first row with any hours. The earlier one wins a tie. */
+  order: number;
 }
 
-async function wantedPages(pages: readonly JobPage[], wanted: Uint8Array): Promise<readonly JobPage[]> {
-  if (!wanted.includes(0)) return pages;
-  const narrowed: JobPage[] = [];
-  await eachPage(pages, (page) => narrowed.push(onlyAccounts(page, wanted)));
-  return narrowed;
-}
+const CELLS_IN_STEP = 8192 * PAGE_WIDTH;
 
-/** Finds the `count` jobs or workloads with the most hours, exactly, and sums the rows of each by account. */
-export async function rank(allPages: JobPage[], accounts: AccountRow[], request: RankingRequest): Promise<Ranked[]> {
-  const { of, by, count, where = () => true } = request;
-  const pages = await wantedPages(allPages, new Uint8Array(accounts.map((account) => Number(where(account)))));
-  const allCells = pages.map(({ cells }) => cells);
-  const ids = await largestSums(allCells, { id: COLUMN[of], amount: COLUMN[by] }, count);
-  const top = new Map(ids.map((id): [number, Ranked] => [id, { jobs: new Set(), parts: new Map() }]));
-  const mayBeTop = new Uint8Array(FILTER_MASK + 1);
-  for (const id of top.keys()) mayBeTop[id & FILTER_MASK] = 1;
-  for (const { cells, accounts: numbers } of pages) {
-    for (const at of likelyRows(cells, COLUMN[of], mayBeTop)) {
-      const number = numbers[cells[at + COLUMN.account] ?? 0] ?? 0;
-      const [ranked, account] = [top.get(cells[at + COLUMN[of]] ?? 0), accounts[number]];
-      if (!ranked || !account) continue;
-      const part = ranked.parts.get(account) ?? { account, wasted: 0, measured: 0, recoverable: 0 };
-      part.wasted += cells[at + COLUMN.wasted] ?? 0;
-      part.measured += cells[at + COLUMN.measured] ?? 0;
-      part.recoverable += cells[at + COLUMN.recoverable] ?? 0;
-      ranked.parts.set(account, part);
-      ranked.jobs.add(cells[at + COLUMN.job] ?? 0);
+/** Visits the rows that a search wants, of `ids` alone if they are given, and lets the event loop run in between. */
+async function eachRow(
+  pages: readonly Float64Array[],
+  { of, wantedAccount }: Search,
+  ids: ReadonlySet<number> | undefined,
+  visit: (id: number, account: AccountRow, page: Float64Array, at: number) => void,
+): Promise<void> {
+  const column = COLUMN[of];
+  const visitRows = (page: Float64Array, from: number, to: number): void => {
+    for (let at = from; at < to; at += PAGE_WIDTH) {
+      const id = page[at + column] as number;
+      const account = !ids || ids.has(id) ? wantedAccount(page[at + COLUMN.account] as number) : undefined;
+      if (account) visit(id, account, page, at);
+    }
+  };
+  let cells = 0;
+  for (const page of pages) {
+    for (let from = 0; from < page.length; from += CELLS_IN_STEP) {
+      const to = Math.min(page.length, from + CELLS_IN_STEP);
+      visitRows(page, from, to);
+      cells += to - from;
+      if (cells < CELLS_IN_STEP) continue;
+      cells = 0;
+      await yieldToEventLoop();
     }
   }
-  return [...top.values()];
+}
+
+async function leadersIn(pages: readonly Float64Array[], search: Search, ids?: ReadonlySet<number>): Promise<Leader[]> {
+  const column = COLUMN[search.by];
+  const sums = new Map<number, Leader>();
+  await eachRow(pages, search, ids, (id, _, page, at) => {
+    const [hours, order] = [page[at + column] as number, page[at + COLUMN.order] as number];
+    if (!(hours > 0)) return;
+    const sum = sums.get(id) ?? insert(sums, id, { id, hours: 0, order });
+    sum.hours += hours;
+    sum.order = Math.min(sum.order, order);
+  });
+  // Sorting bare numbers first spares a comparison function all but the leaders.
+  const least = new Float64Array([...sums.values()].map(({ hours }) => hours)).sort().at(-search.count) ?? 0;
+  return [...sums.values()]
+    .filter(({ hours }) => hours >= least)
+    .sort((a, b) => b.hours - a.hours || a.order - b.order)
+    .slice(0, search.count);
+}
+
+/** Sums each leader's rows by account. */
+async function detailsOf(
+  leaders: readonly Leader[],
+  pages: readonly Float64Array[],
+  search: Search,
+): Promise<Ranked[]> {
+  type Details = { parts: Map<AccountRow, RankedPart & { order: number }>; jobs: Map<number, number> };
+  const details = new Map(leaders.map(({ id }): [number, Details] => [id, { parts: new Map(), jobs: new Map() }]));
+  await eachRow(pages, search, new Set(details.keys()), (id, account, page, at) => {
+    const { parts, jobs } = details.get(id) as Details;
+    const [job, order] = [page[at + COLUMN.job] as number, page[at + COLUMN.order] as number];
+    const part =
+      parts.get(account) ?? insert(parts, account, { account, wasted: 0, measured: 0, recoverable: 0, order });
+    part.wasted += page[at + COLUMN.wasted] as number;
+    part.measured += page[at + COLUMN.measured] as number;
+    part.recoverable += page[at + COLUMN.recoverable] as number;
+    jobs.set(job, Math.min(order, jobs.get(job) ?? order));
+  });
+  return [...details.values()].map(({ parts, jobs }) => ({
+    jobs: [...jobs].sort(([, a], [, b]) => a - b).map(([job]) => job),
+    parts: [...parts.values()].sort((a, b) => a.order - b.order),
+  }));
+}
+
+/** The shortlist is longer than the ranking by this much, for ties and for what a narrowed ranking leaves out. */
+const SPARE_CANDIDATES = 1000;
+const CANDIDATES_GROW_BY = 8;
+
+/**
+ * Reads the rows of ever more candidates, until no other one's bound reaches the last place of the ranking. Returns
+ * undefined if the shortlist cannot show that.
+ */
+async function rankByTotals(jobs: PeriodJobs, search: Search, shards: Set<number>): Promise<Ranked[] | undefined> {
+  const { of, by, count } = search;
+  const list = await shortlist(jobs, of, by, count + SPARE_CANDIDATES);
+  if (!list) return undefined;
+  const { candidates, rest } = list;
+  const placesOf = ({ places }: Candidate) => places.filter(({ shard }) => shards.has(shard));
+  for (let size = count; ; ) {
+    const read = candidates.slice(0, size);
+    const pages = await jobs.pagesAt(read.flatMap(placesOf));
+    const leaders = await leadersIn(pages, search, new Set(read.map(({ id }) => id)));
+    const lastPlace = leaders[count - 1]?.hours ?? Number.MIN_VALUE;
+    const needed = candidates.filter(({ bound }) => bound >= lastPlace).length;
+    if (needed <= size) return rest < lastPlace ? detailsOf(leaders, pages, search) : undefined;
+    size = needed < candidates.length ? needed : size * CANDIDATES_GROW_BY;
+  }
+}
+
+function shardsOf(accounts: readonly (AccountRow | undefined)[]): Set<number> {
+  const shards = new Set<number>();
+  for (const account of accounts) if (account && shards.add(shardOf(account)).size === SHARDS) break;
+  return shards;
+}
+
+/** One person's or one team's rows are fewer than the totals of everybody's. */
+const FEW_SHARDS = 1 / 8;
+
+/** Finds the `count` jobs or workloads with the most hours, exactly, and sums the rows of each by account. */
+export async function rank(jobs: PeriodJobs, { where = () => true, ...request }: RankingRequest): Promise<Ranked[]> {
+  const { rows, rollup } = jobs.accounts;
+  const wanted = rows.map((row) => (where(row) ? row : undefined));
+  const search = { ...request, wantedAccount: (id: number) => wanted[rollup.numberOf(id) ?? -1] };
+  const shards = shardsOf(wanted);
+  const isWide = jobs.closedDays.length > 0 && shards.size > FEW_SHARDS * shardsOf(rows).size;
+  const ranked = isWide ? await rankByTotals(jobs, search, shards) : undefined;
+  if (ranked) return ranked;
+  const pages = await jobs.pagesAt([...shards].map((shard) => ({ shard, first: 0, last: Number.POSITIVE_INFINITY })));
+  return detailsOf(await leadersIn(pages, search), pages, search);
 }

@@ -1,11 +1,10 @@
-import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { JobBrief } from '../../../engine/jobs/identity.js';
 import { measuredHours, type UsageRecord, wastedHours } from '../../../engine/usage/totals.js';
+import { insert } from '../../../util/statistics.js';
+import { eachInSteps } from '../steps.js';
 import { fingerprint } from './fingerprint.js';
 import type { JobRow } from './job-rollup.js';
-import { accountKey, accountRollup, fleetKey, fleetRollup } from './rollup.js';
-
-const RECORDS_AT_ONCE = 2048;
+import { accountKey, accountRollup, fleetKey, fleetRollup, haveSameFleetKey } from './rollup.js';
 
 /** One clock hour's usage records, summed into the three rollups that the ledger stores. */
 export class HourOfUsage {
@@ -14,35 +13,47 @@ export class HourOfUsage {
   readonly jobs: JobRow[] = [];
   /** The records of stranded GPUs, which belong to no account's held time. */
   readonly stranded: UsageRecord[] = [];
+  private last: { usageRecord: UsageRecord; row: number } | undefined;
+
+  /** Records come node by node, so most go to the same row as the one before, and need no key. */
+  addToFleet(usageRecord: UsageRecord): void {
+    const { fleet, last } = this;
+    if (last && haveSameFleetKey(last.usageRecord, usageRecord)) fleet.addToRow(last.row, usageRecord.totals);
+    else this.last = { usageRecord, row: fleet.add(fleetKey(usageRecord), usageRecord.totals) };
+  }
 }
 
 export interface HourlyUsage {
   hours: Map<number, HourOfUsage>;
-  /** Each job's name and owner, by the fingerprint of its key. */
-  briefs: Map<number, JobBrief>;
+  /** Each job's last record, by the fingerprint of its key. */
+  jobs: Map<number, UsageRecord>;
+}
+
+/** The name and owner of a job that has usage here. */
+export function briefIn({ jobs }: HourlyUsage, id: number): JobBrief | undefined {
+  const usageRecord = jobs.get(id);
+  return usageRecord?.job && { ...usageRecord.job, cluster: usageRecord.cluster };
 }
 
 /** Whether an exemption covers a job's waste. `cause` is the rule that led its findings, if any did. */
 export type Approves = (job: Partial<JobBrief>, cause: string | undefined) => boolean;
 
 export async function sumByHour(usageRecords: readonly UsageRecord[], approves?: Approves): Promise<HourlyUsage> {
-  const usage: HourlyUsage = { hours: new Map(), briefs: new Map() };
-  let done = 0;
-  for (const usageRecord of usageRecords) {
-    if (++done % RECORDS_AT_ONCE === 0) await yieldToEventLoop();
+  const usage: HourlyUsage = { hours: new Map(), jobs: new Map() };
+  await eachInSteps(usageRecords, (usageRecord) => {
     const { job, totals, cluster, cause } = usageRecord;
-    const hour = usage.hours.get(usageRecord.hour) ?? new HourOfUsage();
-    usage.hours.set(usageRecord.hour, hour);
-    hour.fleet.add(fleetKey(usageRecord), totals);
+    const hour = usage.hours.get(usageRecord.hour) ?? insert(usage.hours, usageRecord.hour, new HourOfUsage());
+    hour.addToFleet(usageRecord);
     if (totals.stranded > 0) hour.stranded.push(usageRecord);
-    if (usageRecord.use !== 'held') continue;
-    const account = hour.accounts.add(accountKey(usageRecord, approves?.({ cluster, ...job }, cause) ?? false), totals);
+    if (usageRecord.use !== 'held') return;
+    const isApproved = approves?.(job?.cluster === undefined ? { cluster, ...job } : job, cause) ?? false;
+    const account = hour.accounts.add(accountKey(usageRecord, isApproved), totals);
     // A credit is labelled with a job, but is none of that job's time.
-    if (!job || totals.wonBack) continue;
+    if (!job || totals.wonBack) return;
     const id = fingerprint(job.key);
-    usage.briefs.set(id, { ...job, cluster });
+    usage.jobs.set(id, usageRecord);
     const workload = fingerprint(job.workload);
     hour.jobs.push([id, workload, account, wastedHours(totals), measuredHours(totals), totals.recoverable]);
-  }
+  });
   return usage;
 }

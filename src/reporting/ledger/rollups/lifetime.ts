@@ -1,3 +1,4 @@
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { dayAt, spanKey } from '../spans.js';
 import { accountRollups, lifetimeRollups } from '../state.js';
 import type { LedgerWrite, Transaction } from '../transaction.js';
@@ -13,7 +14,7 @@ export async function addToLifetime(transaction: Transaction, added: HourOfUsage
   const fleet = fleetRollup(await lifetimeRollups.get(transaction, 'fleet'));
   const teams = accountRollup(await lifetimeRollups.get(transaction, 'teams'));
   fleet.merge(added.fleet.toStored());
-  for (const row of added.accounts.rows()) teams.add(keyOf(row), row.totals);
+  await added.accounts.eachRow((row) => teams.add(keyOf(row), row.totals));
   transaction.write(lifetimeRollups.put('fleet', fleet.toStored()), lifetimeRollups.put('teams', teams.toStored()));
 }
 
@@ -23,8 +24,9 @@ export async function retireTeams({ transaction, state }: LedgerWrite): Promise<
   if (rows.length <= RETIRE.aboveRows) return;
   const recent = new Set<string>();
   for (const day of state.days.toSorted((a, b) => b - a).slice(0, RETIRE.afterDays)) {
-    for (const row of accountRollup(await accountRollups.get(transaction, spanKey(dayAt(day)))).rows())
-      recent.add(teamKey(row));
+    const accounts = accountRollup(await accountRollups.get(transaction, spanKey(dayAt(day))));
+    await accounts.eachRow((row) => recent.add(teamKey(row)));
+    await yieldToEventLoop();
   }
   const kept = accountRollup();
   for (const row of rows) if (recent.has(teamKey(row))) kept.add(keyOf(row), row.totals);

@@ -1,5 +1,7 @@
-import { emptyTotals, TOTALS_FIELDS, type Totals, type UsageRecord, type Use } from '../../../engine/usage/totals.js';
-import { FingerprintIndex, fingerprint, withRoomFor } from './fingerprint.js';
+import { TOTALS_FIELDS, type Totals, type UsageRecord, type Use } from '../../../engine/usage/totals.js';
+import { inSteps } from '../steps.js';
+import { fingerprint } from './fingerprint.js';
+import { type TotalsAt, totalsView } from './totals-view.js';
 
 /** A rollup as it is stored. It names its fields, so that old days stay readable when `Totals` gains a field. */
 export interface StoredRollup {
@@ -31,18 +33,25 @@ function addRows(
   }
 }
 
+/** What a kind of rollup sums, and how it makes a row from a parsed key. */
+interface RollupKind<Row> {
+  fields: readonly (keyof Totals)[];
+  totalsAt: TotalsAt;
+  rowFrom(key: never, totals: Totals): Row;
+}
+
 /**
  * GPU-hour totals summed by a key of labels, such as cluster and model. A row's number never changes, because the job
  * rollup refers to account rows by number.
  */
 export class Rollup<Row> {
   private readonly keys: string[] = [];
-  private readonly index = new FingerprintIndex();
+  /** Each row's number by the fingerprint of its key, in the order of the rows. */
+  private readonly numbers = new Map<number, number>();
   private sums: Float64Array = new Float64Array(0);
 
   constructor(
-    private readonly fields: readonly (keyof Totals)[],
-    private readonly rowFrom: (key: string, totals: Totals) => Row,
+    private readonly kind: RollupKind<Row>,
     stored?: StoredRollup,
   ) {
     this.merge(stored);
@@ -50,20 +59,30 @@ export class Rollup<Row> {
 
   /** Returns the row's number. `key` is JSON, and so has no line break. */
   add(key: string, totals: Totals): number {
-    const row = this.index.numberOf(fingerprint(key));
-    if (row === this.keys.length) this.addRow(key);
-    let cell = row * this.fields.length;
-    for (const field of this.fields) {
-      this.sums[cell] = (this.sums[cell] ?? 0) + totals[field];
+    const id = fingerprint(key);
+    return this.addToRow(this.numbers.get(id) ?? this.addRow(id, key), totals);
+  }
+
+  addToRow(row: number, totals: Totals): number {
+    const { sums, kind } = this;
+    let cell = row * kind.fields.length;
+    for (const field of kind.fields) {
+      sums[cell] = (sums[cell] as number) + totals[field];
       cell++;
     }
     return row;
   }
 
+  /** The number of the row whose key has this fingerprint. */
+  numberOf(id: number): number | undefined {
+    return this.numbers.get(id);
+  }
+
   /** Adds a stored rollup to this one. Returns the number that each of its rows has here. */
   merge(stored: StoredRollup | undefined): number[] {
     if (!stored) return [];
-    const columns = Int32Array.from(this.fields, (field) => stored.fields.indexOf(field));
+    const columns = Int32Array.from(this.kind.fields, (field) => stored.fields.indexOf(field));
+    this.makeRoomFor(stored.ids.length);
     const rows = this.rowsOf(stored.ids, stored.keys);
     addRows(this.sums, rows, columns, stored.sums, stored.fields.length);
     return rows;
@@ -71,19 +90,24 @@ export class Rollup<Row> {
 
   toStored(): StoredRollup {
     return {
-      fields: [...this.fields],
+      fields: [...this.kind.fields],
       keys: this.keys.join('\n'),
-      ids: this.index.ids.slice(0, this.keys.length),
-      sums: this.sums.slice(0, this.keys.length * this.fields.length),
+      ids: new Float64Array([...this.numbers.keys()]),
+      sums: this.sums.slice(0, this.keys.length * this.kind.fields.length),
     };
   }
 
-  rows(): Row[] {
-    let cell = 0;
-    return this.keys.map((key) => {
-      const totals = emptyTotals();
-      for (const field of this.fields) totals[field] = this.sums[cell++] ?? 0;
-      return this.rowFrom(key, totals);
+  /** The rows' totals look into this rollup, so take them once all has been added. */
+  rows(from = 0, to = this.keys.length): Row[] {
+    const { fields, totalsAt, rowFrom } = this.kind;
+    const keys = JSON.parse(`[${this.keys.slice(from, to).join()}]`) as never[];
+    return keys.map((key, at) => rowFrom(key, totalsAt(this.sums, (from + at) * fields.length)));
+  }
+
+  /** Lets the event loop run in between. */
+  eachRow(visit: (row: Row) => void): Promise<void> {
+    return inSteps(this.keys.length, (from, to) => {
+      for (const row of this.rows(from, to)) visit(row);
     });
   }
 
@@ -91,15 +115,26 @@ export class Rollup<Row> {
     const rows = new Array<number>(ids.length);
     for (let at = 0, start = 0; at < ids.length; at++) {
       const next = keys.indexOf('\n', start) + 1 || keys.length + 1;
-      rows[at] = this.index.numberOf(ids[at] ?? 0);
-      if (rows[at] === this.keys.length) this.addRow(keys.slice(start, next - 1));
+      const id = ids[at] as number;
+      rows[at] = this.numbers.get(id) ?? this.addRow(id, keys.slice(start, next - 1));
       start = next;
     }
     return rows;
   }
 
-  private addRow(key: string): void {
-    this.sums = withRoomFor(this.sums, this.keys.push(key) * this.fields.length);
+  private addRow(id: number, key: string): number {
+    const row = this.keys.push(key) - 1;
+    this.numbers.set(id, row);
+    this.makeRoomFor(row + 1);
+    return row;
+  }
+
+  private makeRoomFor(rows: number): void {
+    const width = this.kind.fields.length;
+    if (rows * width <= this.sums.length) return;
+    const grown = new Float64Array(Math.ceil(1.5 * rows) * width);
+    grown.set(this.sums);
+    this.sums = grown;
   }
 }
 
@@ -118,19 +153,31 @@ export interface FleetRow {
 export const fleetKey = ({ cluster, model, nodeType, use, cause = '', job }: UsageRecord): string =>
   JSON.stringify([cluster, model, nodeType, use, cause, job?.partition ?? '']);
 
-function fleetRow(key: string, totals: Totals): FleetRow {
-  const [cluster, model, nodeType, use, cause, partition] = JSON.parse(key) as [
-    string,
-    string,
-    string,
-    Use,
-    string,
-    string?,
-  ];
-  return { cluster, model, nodeType, use, cause, partition, totals };
-}
+export const haveSameFleetKey = (a: UsageRecord, b: UsageRecord): boolean =>
+  a.cluster === b.cluster &&
+  a.model === b.model &&
+  a.nodeType === b.nodeType &&
+  a.use === b.use &&
+  a.cause === b.cause &&
+  a.job?.partition === b.job?.partition;
 
-export const fleetRollup = (stored?: StoredRollup): Rollup<FleetRow> => new Rollup(TOTALS_FIELDS, fleetRow, stored);
+type FleetKey = [string, string, string, Use, string, partition?: string];
+
+const FLEET: RollupKind<FleetRow> = {
+  fields: TOTALS_FIELDS,
+  totalsAt: totalsView(TOTALS_FIELDS),
+  rowFrom: ([cluster, model, nodeType, use, cause, partition]: FleetKey, totals) => ({
+    cluster,
+    model,
+    nodeType,
+    use,
+    cause,
+    partition,
+    totals,
+  }),
+};
+
+export const fleetRollup = (stored?: StoredRollup): Rollup<FleetRow> => new Rollup(FLEET, stored);
 
 /** Time held by jobs, by owner. An empty user or team is unknown. Its totals have hours but no activity sums. */
 export interface AccountRow {
@@ -148,7 +195,24 @@ export interface AccountRow {
 
 const HOUR_FIELDS = TOTALS_FIELDS.filter((field) => !/Sum$|^(tensor|dram)Basis$|^stranded/.test(field));
 
-export const accountRollup = (stored?: StoredRollup): Rollup<AccountRow> => new Rollup(HOUR_FIELDS, accountRow, stored);
+type AccountKey = [string, string, string, string, string, partition?: string, approved?: number];
+
+const ACCOUNTS: RollupKind<AccountRow> = {
+  fields: HOUR_FIELDS,
+  totalsAt: totalsView(HOUR_FIELDS),
+  rowFrom: ([cluster, user, team, model, cause, partition, approved]: AccountKey, totals) => ({
+    cluster,
+    user,
+    team,
+    model,
+    cause,
+    partition,
+    approved: approved === 1,
+    totals,
+  }),
+};
+
+export const accountRollup = (stored?: StoredRollup): Rollup<AccountRow> => new Rollup(ACCOUNTS, stored);
 
 export const accountKey = ({ cluster, job, model, cause = '' }: UsageRecord, approved: boolean): string =>
   JSON.stringify([cluster, job?.user ?? '', job?.team ?? '', model, cause, job?.partition ?? '', Number(approved)]);
@@ -160,10 +224,3 @@ export const publicTeam = ({ user, team = '' }: { user?: string; team?: string }
 export type TeamOf = { cluster: string; user?: string; team?: string };
 
 export const teamKey = (row: TeamOf): string => JSON.stringify([row.cluster, publicTeam(row)]);
-
-type AccountKey = [string, string, string, string, string, partition?: string, approved?: number];
-
-function accountRow(key: string, totals: Totals): AccountRow {
-  const [cluster, user, team, model, cause, partition, approved] = JSON.parse(key) as AccountKey;
-  return { cluster, user, team, model, cause, partition, approved: approved === 1, totals };
-}

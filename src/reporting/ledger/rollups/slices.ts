@@ -4,6 +4,7 @@ import { Table } from '../../../store/table.js';
 import { insert } from '../../../util/statistics.js';
 import type { Scope } from '../reading/scope.js';
 import { overlap, type Span } from '../spans.js';
+import { eachInSteps } from '../steps.js';
 import { addHistograms, count, countJob, type Histograms } from './histograms.js';
 import type { HourOfUsage } from './hourly-usage.js';
 
@@ -31,9 +32,13 @@ export const DEMAND = {
 
 const STRANDED_PREFIX = 'stranded/';
 
-function sliceOf(slices: Slices, { cluster, partition = '', model, team = '' }: Scope): Histograms {
-  const key = JSON.stringify([cluster, partition, model, team]);
-  return slices.get(key) ?? insert(slices, key, new Map());
+const sliceKey = ({ cluster, partition = '', model, team = '' }: Scope): string =>
+  JSON.stringify([cluster, partition, model, team]);
+const sliceOf = (slices: Slices, key: string): Histograms => slices.get(key) ?? insert(slices, key, new Map());
+
+function slicesOf(spans: readonly Slices[], labels: Scope): Histograms[] {
+  const key = sliceKey(labels);
+  return spans.map((slices) => sliceOf(slices, key));
 }
 
 export function labelsOfSlice(key: string): Required<Scope> {
@@ -42,7 +47,7 @@ export function labelsOfSlice(key: string): Required<Scope> {
 }
 
 export function countJobInSlice(slices: Slices, job: JobSummary, span: Span, end: number): void {
-  const histograms = sliceOf(slices, job);
+  const histograms = sliceOf(slices, sliceKey(job));
   countJob(histograms, job, span, end);
   const held = heldHours(job.totals);
   const hours = (held * overlap({ from: job.startedAt, to: end }, span)) / (end - job.startedAt);
@@ -51,22 +56,28 @@ export function countJobInSlice(slices: Slices, job: JobSummary, span: Span, end
   if (wastedHours(job.totals) < held / 2) count(histograms, DEMAND.wellUsed, job.gpus, hours);
 }
 
-/** Time without data counts as used, since nothing shows that it could be spared. */
-export function countHourInSlices(slices: Slices, hour: number, { accounts, stranded }: HourOfUsage): void {
-  for (const { cluster, model, job, cause, totals } of stranded) {
-    const histograms = sliceOf(slices, { cluster, model, partition: job?.partition, team: job?.team });
+/** Counts an hour in the slices of each span that it is in. Time without data counts as used, since nothing shows that it could be spared. */
+export async function countHourInSlices(
+  spans: readonly Slices[],
+  hour: number,
+  { accounts, stranded }: HourOfUsage,
+): Promise<void> {
+  await eachInSteps(stranded, ({ cluster, model, job, cause, totals }) => {
     const series =
       STRANDED_PREFIX + JSON.stringify([job?.user ?? '', job?.name?.replace(/\d+$/, '#') ?? job?.id ?? '', cause]);
-    count(histograms, series, 'hours', totals.stranded);
-    count(histograms, series, 'inDemand', totals.strandedInDemand);
-  }
-  for (const account of accounts.rows()) {
-    const [histograms, held] = [sliceOf(slices, account), heldHours(account.totals)];
-    count(histograms, DEMAND.held, hour, held);
-    count(histograms, DEMAND.used, hour, held - wastedHours(account.totals));
-    if (account.cause === '' && account.totals.hollow > 0)
-      count(histograms, DEMAND.unexplained, hour, account.totals.hollow);
-  }
+    for (const histograms of slicesOf(spans, { cluster, model, partition: job?.partition, team: job?.team })) {
+      count(histograms, series, 'hours', totals.stranded);
+      count(histograms, series, 'inDemand', totals.strandedInDemand);
+    }
+  });
+  await accounts.eachRow((account) => {
+    const { cause, totals } = account;
+    for (const histograms of slicesOf(spans, account)) {
+      count(histograms, DEMAND.held, hour, heldHours(totals));
+      count(histograms, DEMAND.used, hour, heldHours(totals) - wastedHours(totals));
+      if (cause === '' && totals.hollow > 0) count(histograms, DEMAND.unexplained, hour, totals.hollow);
+    }
+  });
 }
 
 /** The GPU-hours that one workload's requests for a resource stranded. An empty workload is no job that was named. */

@@ -51,7 +51,7 @@ function stillWasting(context: PeriodContext, request: RankingRequest): Promise<
   const { covered, period } = context.ledger;
   const lastWeek = { from: Math.max(period.from, startOfDay(covered.to - WEEK)), to: period.to };
   return withPeriodReader(context, lastWeek, async (ledger) => {
-    const briefs = (await ledger.rank(request)).map(({ jobs }) => ledger.brief([...jobs].at(-1) ?? 0));
+    const briefs = (await ledger.rank(request)).map(({ jobs }) => ledger.brief(jobs.at(-1) ?? 0));
     return new Set((await Promise.all(briefs)).map((brief) => brief?.workload));
   });
 }
@@ -64,14 +64,14 @@ async function fixes(context: PeriodContext, isKnown: boolean): Promise<Action[]
   const request = { of: 'workload', by: 'wasted', count: WORKLOADS_CONSIDERED, where } as const;
   const [ranked, current] = [await ledger.rank(request), await stillWasting(context, request)];
   const actions = ranked.map(async ({ jobs, parts }) => {
-    const all = [...parts.values()].sort((a, b) => b.wasted - a.wasted);
-    const brief = await ledger.brief([...jobs].at(-1) ?? 0);
+    const all = parts.toSorted((a, b) => b.wasted - a.wasted);
+    const brief = await ledger.brief(jobs.at(-1) ?? 0);
     if (!brief || !all[0] || !current.has(brief.workload)) return [];
     const hours = sumOf(all, ({ wasted }) => wasted);
     if (!isKnown && hours <= sumOf(all, ({ measured }) => measured) / 2) return [];
     const { user, team, cause } = all[0].account;
     const who = user ? `${user}${team ? ` (${team})` : ''}` : team || 'its owner';
-    const name = workloadName(brief, jobs.size);
+    const name = workloadName(brief, jobs.length);
     const text = isKnown
       ? `Ask ${who} to fix ${name}. The finding is "${site?.ruleTitle(cause) ?? cause}", and it wasted`
       : `Ask ${who} why ${name} wastes most of its GPU time. No rule has found the cause, and it wasted`;

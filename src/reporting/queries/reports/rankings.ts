@@ -22,7 +22,7 @@ import { maySee, type PeriodContext, seesOthers, visibleTeams } from '../context
 import { ownerNames } from '../owner-names.js';
 import { formatDay } from '../period.js';
 import { isApproved } from '../site.js';
-import { type Group, sumKnown, sumOf, totalsBy, totalWaste } from '../sums.js';
+import { type Group, hoursBy, sumKnown, sumOf, totalWaste } from '../sums.js';
 
 export const RANKINGS = ['jobs', 'workloads', 'owners', 'teams', 'partitions', 'causes', 'recoverable'] as const;
 export type Ranking = (typeof RANKINGS)[number];
@@ -98,7 +98,7 @@ async function accountRanking(context: PeriodContext, ranking: ByAccount, option
   // Two clusters may each have a partition of the same name.
   const byCluster = label === 'partition' && rows.some(({ cluster }) => cluster !== rows[0]?.cluster);
   const groupsOf = (rows: AccountRow[]) =>
-    totalsBy(rows, (row) => (byCluster ? `${nameOf(row)}\0${row.cluster}` : nameOf(row)))
+    hoursBy(rows, (row) => (byCluster ? `${nameOf(row)}\0${row.cluster}` : nameOf(row)))
       .map((group) => ({ ...group, name: nameOf(group.rows[0] as AccountRow) }))
       .filter(({ totals }) => rounded(wastedHours(totals) + totals.recoverable + totals.wonBack) > 0);
   const groups = groupsOf(rows);
@@ -167,9 +167,9 @@ async function jobRanking(context: PeriodContext, ranking: Ranking, options: Opt
   const ranked = await ledger.rank({ of, by, count: Math.max(count, TOP_FEW), where: visible });
   const entries = await Promise.all(
     ranked.map(async ({ jobs, parts }) => ({
-      runs: jobs.size,
-      parts: [...parts.values()],
-      brief: await ledger.brief([...jobs].at(-1) ?? 0),
+      runs: jobs.length,
+      parts,
+      brief: await ledger.brief(jobs.at(-1) ?? 0),
     })),
   );
 
