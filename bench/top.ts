@@ -1,9 +1,11 @@
 // Measures how long the service takes to answer `top 30d`, over a month of history and a live fleet, on each store.
-// npm run bench:top -- [--jobs 1000000] [--gpus 16384] [--owners 2000]
-import { mkdtempSync, rmSync } from 'node:fs';
+// npm run bench:top -- [--jobs 1000000] [--gpus 16384] [--owners 2000] [--history FOLDER] [--json]
+import { execFileSync } from 'node:child_process';
+import { cpSync, existsSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Command } from 'commander';
+import { fileURLToPath } from 'node:url';
+import { Command, Option } from 'commander';
 import { workloadKey } from '../src/engine/jobs/identity.js';
 import { type ReportBody, reportBodySchema } from '../src/engine/telemetry/report.js';
 import { emptyTotals, type Totals, type UsageRecord } from '../src/engine/usage/totals.js';
@@ -14,6 +16,7 @@ import { type Config, configSchema } from '../src/server/config.js';
 import { type Service, startService } from '../src/server/service.js';
 import { tuneV8 } from '../src/server/v8-settings.js';
 import { openStore } from '../src/store/open.js';
+import { type Change, PAGE } from '../src/store/store.js';
 import { silentLog } from '../src/util/log.js';
 import { HOUR, ManualClock, MINUTE } from '../src/util/time.js';
 import { rerunCompiled } from './shared/built.js';
@@ -22,16 +25,22 @@ import { hardware, startRedis } from './shared/processes.js';
 
 rerunCompiled(import.meta.url);
 
-const {
-  jobs: JOBS,
-  gpus: GPUS,
-  owners: OWNERS,
-} = new Command('bench:top')
+interface Options extends Record<'jobs' | 'gpus' | 'owners', number> {
+  history?: string;
+  json?: boolean;
+  measure?: string;
+}
+
+const options = new Command('bench:top')
   .option('--jobs <count>', 'how many jobs ended in the month', positiveInteger, 1_000_000)
   .option('--gpus <count>', 'the size of the live fleet', positiveInteger, 16_384)
   .option('--owners <count>', 'how many people own the jobs', positiveInteger, 2000)
+  .option('--history <folder>', 'keep the month here, so that a later run of the same size need not write it again')
+  .option('--json', 'print the results as JSON')
+  .addOption(new Option('--measure <json>').hideHelp())
   .parse()
-  .opts<Record<'jobs' | 'gpus' | 'owners', number>>();
+  .opts<Options>();
+const { jobs: JOBS, gpus: GPUS, owners: OWNERS } = options;
 const END = Date.UTC(2026, 2, 31, 12) / 1000;
 const HOURS = 30 * 24;
 const LIVE_MINUTES = 65;
@@ -73,8 +82,14 @@ function endedJob(number: number, endedAt: number): { usageRecords: UsageRecord[
   return { usageRecords, summary: { ...job, ...details, gpus, model, endedAt, totals: totalsOf(3) } };
 }
 
-async function writeHistory(config: Config, redisEnv: NodeJS.ProcessEnv): Promise<void> {
-  const stores = await Promise.all([openStore(config, {}, silentLog), openStore(config, redisEnv, silentLog)]);
+const configFor = (dataDir: string): Config =>
+  configSchema.parse({ listen: '127.0.0.1:0', dataDir, ledger: { prices: { default: 2 } } });
+
+/** The folder gets its name last, so that a run which was cut short leaves none. */
+async function writeHistory(dataDir: string): Promise<void> {
+  const config = configFor(`${dataDir}.unfinished`);
+  rmSync(config.dataDir, { recursive: true, force: true });
+  const store = await openStore(config, {}, silentLog);
   let number = 0;
   for (let hour = 6; hour <= HOURS; hour += 6) {
     const now = END - (HOURS - hour) * HOUR;
@@ -84,10 +99,21 @@ async function writeHistory(config: Config, redisEnv: NodeJS.ProcessEnv): Promis
       usageRecords: jobs.flatMap((job) => job.usageRecords),
       finishedJobs: jobs.map((job) => job.summary),
     };
-    const changes = await recordSealed(stores[0], sealed, config.ledger, now);
-    await Promise.all(stores.map((store) => store.commit(changes)));
+    await store.commit(await recordSealed(store, sealed, config.ledger, now));
   }
-  await Promise.all(stores.map((store) => store.close()));
+  await store.close();
+  renameSync(config.dataDir, dataDir);
+}
+
+async function copyToRedis(config: Config, env: NodeJS.ProcessEnv): Promise<void> {
+  const [from, to] = [await openStore(config, {}, silentLog), await openStore(config, env, silentLog)];
+  for (const table of await from.tables()) {
+    const batch: Change[] = [];
+    for await (const [key, value] of from.scan(table))
+      if (batch.push({ table, key, value }) === PAGE.entries) await to.commit(batch.splice(0));
+    await to.commit(batch);
+  }
+  await Promise.all([from.close(), to.close()]);
 }
 
 function nodeBody(node: number, at: number, seconds: number): ReportBody {
@@ -113,41 +139,88 @@ async function runFleetFor(service: Service, clock: ManualClock, seconds: number
   await service.tick();
 }
 
-async function measure(name: string, config: Config, env: NodeJS.ProcessEnv): Promise<void> {
-  const clock = new ManualClock(END);
-  const service = await startService({ config, env, clock, log: silentLog, print() {} });
+/** An operator asks the HTTP API. A researcher, who sees only their own jobs, can ask only with Slack's command. */
+const ASKERS = {
+  async operator({ url }: Service): Promise<void> {
+    const { sections } = (await (await fetch(`${url}/v1/answers/top?words=30d`)).json()) as Answer;
+    if (sections.filter(({ table }) => table).length !== 5) throw new Error('the answer lacks a ranking');
+  },
+  async researcher({ messaging }: Service): Promise<void> {
+    const text = await messaging.command('user0', 'top 30d');
+    if (!text.includes('Your jobs') || !text.includes('Your workloads')) throw new Error(`no ranking in: ${text}`);
+  },
+};
+
+interface Trial {
+  asker: keyof typeof ASKERS;
+  dataDir: string;
+  env: NodeJS.ProcessEnv;
+  startsAt: number;
+}
+
+type Milliseconds = Record<'first' | 'median' | 'worst', number>;
+type Times = Record<'wall' | 'cpu', Milliseconds>;
+
+function spreadOf(rounds: number[]): Milliseconds {
+  const sorted = rounds.map(Math.round).sort((a, b) => a - b);
+  return { first: Math.round(rounds[0] ?? 0), median: sorted[ROUNDS >> 1] ?? 0, worst: sorted.at(-1) ?? 0 };
+}
+
+async function measure({ asker, dataDir, env, startsAt }: Trial): Promise<Times> {
+  tuneV8();
+  const clock = new ManualClock(startsAt);
+  const service = await startService({ config: configFor(dataDir), env, clock, log: silentLog, print() {} });
   try {
     for (let minute = 0; minute < LIVE_MINUTES; minute += 5) await runFleetFor(service, clock, 5 * MINUTE);
-    const rounds: Record<'wall' | 'cpu', number>[] = [];
-    while (rounds.length < ROUNDS) {
+    // This loads the benchmark's own HTTP client, whose start is none of the service's time.
+    await (await fetch(`${service.url}/readyz`)).text();
+    const [walls, cpus]: [number[], number[]] = [[], []];
+    while (walls.length < ROUNDS) {
       await runFleetFor(service, clock, 30);
       const [wall, cpu] = [performance.now(), process.cpuUsage()];
-      const { sections } = (await (await fetch(`${service.url}/v1/answers/top?words=30d`)).json()) as Answer;
+      await ASKERS[asker](service);
       const { user, system } = process.cpuUsage(cpu);
-      if (sections.filter(({ table }) => table).length !== 5) throw new Error('the answer lacks a ranking');
-      rounds.push({ wall: performance.now() - wall, cpu: (user + system) / 1000 });
+      walls.push(performance.now() - wall);
+      cpus.push((user + system) / 1000);
     }
-    const sorted = (key: 'wall' | 'cpu'): number[] =>
-      rounds.map((round) => Math.round(round[key])).sort((a, b) => a - b);
-    const spread = (key: 'wall' | 'cpu'): string =>
-      `median ${sorted(key)[ROUNDS >> 1]} ms, worst ${sorted(key).at(-1)} ms`;
-    console.log(`${name}: wall ${spread('wall')}; service CPU ${spread('cpu')}`);
+    return { wall: spreadOf(walls), cpu: spreadOf(cpus) };
   } finally {
     await service.stop();
   }
 }
 
-console.log(`top 30d: ${JOBS} ended jobs of ${OWNERS} owners, ${GPUS} live GPUs; ${hardware()}`);
-const folder = mkdtempSync(join(tmpdir(), 'gpu-waste-bench-'));
-const dataDir = join(folder, 'data');
-const config = configSchema.parse({ listen: '127.0.0.1:0', dataDir, ledger: { prices: { default: 2 } } });
-const { redis, env } = await startRedis(folder);
-try {
-  await writeHistory(config, env);
-  tuneV8();
-  await measure('embedded', config, {});
-  await measure('redis', config, env);
-} finally {
-  await redis.stop();
-  rmSync(folder, { recursive: true, force: true });
+/** Each trial has a process of its own, so that its first answer is the first that the service has ever given. */
+function measureApart(trial: Trial): Times {
+  const args = [fileURLToPath(import.meta.url), ...process.argv.slice(2), '--measure', JSON.stringify(trial)];
+  return JSON.parse(execFileSync(process.execPath, args, { encoding: 'utf8' })) as Times;
 }
+
+async function compare(): Promise<void> {
+  const say = options.json ? console.error : console.log;
+  say(`top 30d: ${JOBS} ended jobs of ${OWNERS} owners, ${GPUS} live GPUs; ${hardware()}`);
+  const folder = mkdtempSync(join(tmpdir(), 'gpu-waste-bench-'));
+  const [history, dataDir] = [join(options.history ?? folder, `${JOBS}-jobs-${OWNERS}-owners`), join(folder, 'data')];
+  const { redis, env: redisEnv } = await startRedis(folder);
+  try {
+    if (!existsSync(history)) await writeHistory(history);
+    cpSync(history, dataDir, { recursive: true });
+    await copyToRedis(configFor(dataDir), redisEnv);
+    const results: ({ store: string; asker: string } & Times)[] = [];
+    const words = ({ first, median, worst }: Milliseconds): string =>
+      `first ${first} ms, median ${median} ms, worst ${worst} ms`;
+    for (const [store, env] of Object.entries({ embedded: {}, redis: redisEnv })) {
+      for (const [at, asker] of (['operator', 'researcher'] as const).entries()) {
+        const times = measureApart({ asker, dataDir, env, startsAt: END + at * (LIVE_MINUTES + 5) * MINUTE });
+        results.push({ store, asker, ...times });
+        say(`${store}, ${asker}: wall ${words(times.wall)}; service CPU ${words(times.cpu)}`);
+      }
+    }
+    if (options.json) console.log(JSON.stringify(results));
+  } finally {
+    await redis.stop();
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+if (options.measure) console.log(JSON.stringify(await measure(JSON.parse(options.measure) as Trial)));
+else await compare();
