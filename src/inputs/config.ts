@@ -94,6 +94,10 @@ export const prometheusSourceSchema = z
       .boolean()
       .default(true)
       .describe("Also read jobs' CPU use, from cAdvisor's series or those of Jobstats' cgroup exporter."),
+    remoteRead: z
+      .boolean()
+      .default(true)
+      .describe('Read history through /api/v1/read where the server offers it, which is many times quicker.'),
     timeout: period.prefault('1m').describe('How long one query may take.'),
     ...access,
   })

@@ -12,7 +12,8 @@ export class ResponseTimeout extends Error {}
 
 const CLOSED = ['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE'];
 
-type RawResponse = { status: number; gzipped: boolean; body: Buffer };
+type RawResponse = { status: number; type: string; gzipped: boolean; body: Buffer };
+type Posted = { headers: Record<string, string>; body: Buffer };
 
 export interface ReaderOptions {
   timeout: number;
@@ -36,7 +37,7 @@ export function describeStatus(status: number): string {
   return status === 404 ? 'HTTP 404; check the path' : `HTTP ${status}`;
 }
 
-/** GET requests with a source's credentials, bounded in time and size. */
+/** Requests with a source's credentials, bounded in time and size. */
 export class HttpReader {
   private readonly dispatcher: Dispatcher;
   private headers: Record<string, string> = {};
@@ -71,6 +72,11 @@ export class HttpReader {
     }
   }
 
+  /** For a query that is too long or too binary for a URL. */
+  post(origin: string, path: string, posted: Posted): Promise<RawResponse> {
+    return this.fetch(origin, path, posted);
+  }
+
   /** The text of a metrics page. Throws unless the status is 200. */
   async scrape(url: URL): Promise<string> {
     const { status, text } = await this.get(url.origin, url.pathname + url.search);
@@ -88,12 +94,12 @@ export class HttpReader {
   }
 
   // This uses undici's lowest-level API, since a stream and an AbortSignal for each scrape cost as much as parsing it.
-  private fetch(origin: string, path: string): Promise<RawResponse> {
+  private fetch(origin: string, path: string, posted?: Posted): Promise<RawResponse> {
     const { timeout, maxBytes } = this.options;
     let timer: NodeJS.Timeout | undefined;
     return new Promise<RawResponse>((resolve, reject) => {
       const chunks: Buffer[] = [];
-      let [status, gzipped, size] = [0, false, 0];
+      let [status, type, gzipped, size] = [0, '', false, 0];
       let request: Dispatcher.DispatchController | undefined;
       let overdue: Error | undefined;
       timer = setTimeout(() => {
@@ -102,7 +108,9 @@ export class HttpReader {
         request?.abort(overdue);
       }, timeout * 1000);
       this.dispatcher.dispatch(
-        { origin, path, method: 'GET', headers: this.headers },
+        posted
+          ? { origin, path, method: 'POST', headers: { ...this.headers, ...posted.headers }, body: posted.body }
+          : { origin, path, method: 'GET', headers: this.headers },
         {
           onRequestStart(controller) {
             request = controller;
@@ -110,6 +118,7 @@ export class HttpReader {
           },
           onResponseStart(_, statusCode, headers) {
             status = statusCode;
+            type = String(headers['content-type']);
             gzipped = headers['content-encoding'] === 'gzip';
           },
           onResponseData: (controller, chunk) => {
@@ -117,7 +126,7 @@ export class HttpReader {
             if (size > maxBytes) controller.abort(this.tooLarge());
             else chunks.push(chunk);
           },
-          onResponseEnd: () => resolve({ status, gzipped, body: Buffer.concat(chunks) }),
+          onResponseEnd: () => resolve({ status, type, gzipped, body: Buffer.concat(chunks) }),
           onResponseError: (_, error) => reject(error),
         },
       );

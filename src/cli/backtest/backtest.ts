@@ -1,6 +1,5 @@
 import { cacheActivityOfWholeFleet } from '../../engine/telemetry/activity-cache.js';
 import type { ReportBody } from '../../engine/telemetry/report.js';
-import type { PrometheusSource } from '../../inputs/config.js';
 import { notesOf, openFiles } from '../../inputs/files/files.js';
 import { type Batches, mergeByTime, timeOf } from '../../inputs/files/recording.js';
 import { giveToJob } from '../../inputs/give-to-job.js';
@@ -45,11 +44,9 @@ function prometheusHistory(config: Config, { prometheus, period }: BacktestOptio
   const { from, to: end, label } = parsePeriod(period === undefined ? [] : [period], now);
   const to = Math.min(end, now);
   const partial = new PartialAnswers();
-  async function* batchesOf(source: PrometheusSource): Batches {
-    for await (const body of readHistory(source, { from, to, env: process.env, onPartial: partial.add })) yield [body];
-  }
+  const options = { from, to, env: process.env, inColumns: true, onPartial: partial.add };
   return {
-    batches: mergeByTime(sources.map(batchesOf)),
+    batches: mergeByTime(sources.map((source) => readHistory(source, options))),
     prepare: (body) => bar.show((timeOf(body) - from) / (to - from), () => formatDateTime(timeOf(body))),
     notes: () => [partial.describe() ?? []].flat().map((text) => `${text}, so jobs and messages may be missing.`),
     empty: () =>
@@ -105,7 +102,7 @@ export async function backtest(paths: string[], options: BacktestOptions): Promi
         history.prepare(body);
         attribution.attribute(body);
         await run.feed(body);
-        await other?.feed(body);
+        if (other) await other.feed(body);
       }
     }
     const outcome = await run.finish();

@@ -49,8 +49,14 @@ export async function recordBaseline(period: string, options: BaselineOptions, e
       process.stderr.write(`Reading history: ${formatPercent((at + share) / sources.length)}\r`);
     };
     const replay = new Replay(new Core(NO_RULES), { onSealed: ({ usageRecords }) => add(usageRecords) });
-    for await (const body of readHistory(source, { ...span, env, onProgress, onPartial: partial.add }))
-      await replay.feed([body]);
+    for await (const bodies of readHistory(source, {
+      ...span,
+      env,
+      inColumns: true,
+      onProgress,
+      onPartial: partial.add,
+    }))
+      await replay.feed(bodies);
     await replay.finish();
     add(await replay.core.pendingUsage());
     baseline.from = Math.min(baseline.from, Math.max(span.from, replay.from));

@@ -1,4 +1,4 @@
-import { isPossible, possibleSignals, SIGNALS, type SignalName, type Signals } from '../../engine/telemetry/signals.js';
+import { possibleSignals, SIGNALS, type SignalName, type Signals } from '../../engine/telemetry/signals.js';
 
 const MIB = 2 ** 20;
 const PERCENT = 0.01;
@@ -109,20 +109,30 @@ export function fieldOf(name: string): Field | undefined {
 const INT32_BLANK = 2_147_483_632;
 export const isInt32Blank = (raw: number): boolean => raw >= INT32_BLANK && raw <= INT32_BLANK + 3;
 
-const RAW_MAXIMUM = new Map<string, number>(Object.entries(RAW_READINGS));
+const MAXIMUM = new Map<string, number>([
+  ...Object.entries(SIGNALS).map(([name, { max }]) => [name, max] as const),
+  ...Object.entries(RAW_READINGS),
+]);
+
+/** A reading above this is impossible. */
+export const highestOf = (reading: ReadingName): number => MAXIMUM.get(reading) ?? -1;
+
+/** A field's value in our unit, or NaN for a blank. */
+export function scaled({ scale }: Field, raw: number): number {
+  // DCGM's other blanks are beyond every range; this one would pass for a size or a rate.
+  if (isInt32Blank(raw)) return Number.NaN;
+  // Percentages are divided, because 57 * 0.01 is not exactly 0.57.
+  return scale === PERCENT ? raw / 100 : raw * scale;
+}
 
 /** A field's value in our unit, or nothing for a blank or an impossible value. */
-export function readField({ reading, scale }: Field, raw: number): number | undefined {
-  // DCGM's other blanks are beyond every range; this one would pass for a size or a rate.
-  if (isInt32Blank(raw)) return undefined;
-  // Percentages are divided, because 57 * 0.01 is not exactly 0.57.
-  const value = scale === PERCENT ? raw / 100 : raw * scale;
-  const possible = isPossible(reading, value) || (value >= 0 && value <= (RAW_MAXIMUM.get(reading) ?? -1));
-  return possible ? value : undefined;
+export function readField(field: Field, raw: number): number | undefined {
+  const value = scaled(field, raw);
+  return value >= 0 && value <= highestOf(field.reading) ? value : undefined;
 }
 
 /** Hardware slowdown, the two thermal slowdowns and the power brake. The power cap is ordinary under full load. */
-const SLOWDOWN_REASONS = 0xe8;
+export const SLOWDOWN_REASONS = 0xe8;
 
 function memoryOf(readings: Readings): Readings {
   const { memoryUsedBytes: used, memoryFreeBytes: free, memoryTotalBytes, memoryReservedBytes = 0 } = readings;

@@ -101,6 +101,7 @@ function* untilOneRunsOut(cursors: readonly Cursor[]): Generator<ReportBody> {
 
 /** Merges several sources, each in time order, into one. */
 export async function* mergeByTime(sources: readonly Batches[]): Batches {
+  if (sources.length === 1) return yield* sources[0] as Batches;
   let cursors = sources.map((source) => new Cursor(source));
   for (;;) {
     for (const cursor of cursors) await cursor.refill();

@@ -1,3 +1,4 @@
+import { parse } from 'yaml';
 import { z } from 'zod';
 import { describeError, UserError } from '../../util/errors.js';
 import { parseJson } from '../../util/files/decode.js';
@@ -5,7 +6,9 @@ import { readSecret } from '../../util/files/text-file.js';
 import { printable } from '../../util/format.js';
 import type { PrometheusSource } from '../config.js';
 import { describeStatus, HttpReader, ResponseTimeout, ResponseTooLarge } from '../http-reader.js';
-import { type RangeSeries, rangeSeriesSchema } from './range.js';
+import { type DecodedSeries, decodeSeries, rangeSeriesSchema } from './range.js';
+import { type Milliseconds, READ_HEADERS, readRequest, readResponse, STREAMED_CHUNKS } from './remote-read.js';
+import { type Matcher, selectorOf } from './selector.js';
 
 /** A smaller query may fix a `size` or `time` failure, a simpler one a `refused` one, and a retry a `transient` one. */
 export type Failure = 'size' | 'time' | 'refused' | 'transient' | 'permanent';
@@ -27,6 +30,12 @@ export const partialSchema = z.object({
 });
 const responseSchema = partialSchema.extend({ data: z.object({ result: z.array(z.unknown()) }) });
 const namesSchema = z.object({ data: z.array(z.string()) });
+const statusSchema = z.object({ data: z.object({ yaml: z.string() }) });
+/** A server that itself reads from others says that one of them failed only in the answer to a query. */
+const selfContainedSchema = z.object({
+  global: z.object({ external_labels: z.record(z.string(), z.string()).default({}) }),
+  remote_read: z.never().optional(),
+});
 /** Prometheus's own errors are text. Google and Azure put theirs in an object, and Amazon under `message`. */
 const errorSchema = z.union([
   z.object({ error: z.string() }).transform(({ error }) => error),
@@ -57,7 +66,7 @@ export function whyPartial({ warnings, isPartial }: z.output<typeof partialSchem
 }
 
 export interface Samples {
-  series: RangeSeries[];
+  series: DecodedSeries[];
   /** Set when the server says that the answer lacks some of the data: the reason, with the server's name. */
   partial?: string;
 }
@@ -66,6 +75,8 @@ export class PrometheusClient {
   readonly name: string;
   readonly http: HttpReader;
   private readonly url: URL;
+  /** The server's external labels, while its chunks are read. */
+  private external: Map<string, string> | undefined;
 
   constructor(source: PrometheusSource, env: NodeJS.ProcessEnv) {
     this.url = new URL(source.url);
@@ -80,15 +91,61 @@ export class PrometheusClient {
    * The stored samples, each with its own time. A range query would instead repeat a series' last value for five
    * minutes after its exporter died or its pod ended.
    */
-  async samples(selector: string, from: number, to: number): Promise<Samples> {
-    const query = new URLSearchParams(this.url.search);
+  async samples(matchers: readonly Matcher[], from: number, to: number): Promise<Samples> {
     // Prometheus 3 and VictoriaMetrics leave out a sample at the very start of the range.
-    query.set('query', `${selector}[${Math.floor(to - from) + 1}s]`);
-    query.set('time', to.toFixed(3));
+    const seconds = Math.floor(to - from) + 1;
+    const end = Math.round(Number(to.toFixed(3)) * 1000);
+    const series = await this.chunks(matchers, [end - 1000 * seconds, end]);
+    if (series) return { series };
+    const answer = await this.query(`${selectorOf(matchers)}[${seconds}s]`, to);
+    // The server is up, so it was remote read that it would not do.
+    this.external = undefined;
+    return answer;
+  }
+
+  /** From now on, reads the server's stored chunks if that is sure to give the same series as a query would. */
+  async preferChunks(match: Record<string, string>): Promise<void> {
+    if (this.url.search !== '') return;
+    try {
+      const { data } = statusSchema.parse(await this.get('status/config', new URLSearchParams()));
+      const config: unknown = parse(data.yaml, { schema: 'failsafe', logLevel: 'error' });
+      const external = new Map(Object.entries(selfContainedSchema.parse(config).global.external_labels));
+      for (const [label, value] of external) {
+        // An external label could not be told from a series' own, and the server would not match on it.
+        const stored = await this.get(`label/${encodeURIComponent(label)}/values`, new URLSearchParams());
+        if (match[label] === value || namesSchema.parse(stored).data.includes(value)) return;
+      }
+      this.external = external;
+    } catch {
+      // Only Prometheus itself shows its config, and a proxy may hide it. Queries work everywhere.
+    }
+  }
+
+  get readsChunks(): boolean {
+    return this.external !== undefined;
+  }
+
+  /** Undefined if a query must be made instead. That query then gives the reason for any failure. */
+  private async chunks(matchers: readonly Matcher[], range: Milliseconds): Promise<DecodedSeries[] | undefined> {
+    const { external, url } = this;
+    if (!external) return undefined;
+    try {
+      const posted = { headers: READ_HEADERS, body: readRequest(matchers, range) };
+      const { status, type, body } = await this.http.post(url.origin, `${url.pathname}/read`, posted);
+      return status === 200 && type.startsWith(STREAMED_CHUNKS) ? readResponse(body, range, external) : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  private async query(expression: string, at: number): Promise<Samples> {
+    const query = new URLSearchParams(this.url.search);
+    query.set('query', expression);
+    query.set('time', at.toFixed(3));
     const json = await this.get('query', query);
     const answer = responseSchema.safeParse(json).data;
     if (!answer) throw new QueryError(`${this.name}: the answer is not from a query API; check the url`, 'permanent');
-    const series = answer.data.result.flatMap((one) => rangeSeriesSchema.safeParse(one).data ?? []);
+    const series = answer.data.result.flatMap((one) => rangeSeriesSchema.safeParse(one).data ?? []).map(decodeSeries);
     const reason = whyPartial(answer);
     return { series, partial: reason && `${this.name}: ${reason}` };
   }

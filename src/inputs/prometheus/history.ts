@@ -6,14 +6,16 @@ import { DAY, HOUR, MINUTE } from '../../util/time.js';
 import type { PrometheusSource } from '../config.js';
 import { AMD_FIELDS } from '../exporters/dcgm-fields.js';
 import { Catalogue, type Metric } from '../exporters/formats/catalogue.js';
+import { type Batches, timeOf } from '../files/recording.js';
 import { PrometheusClient, QueryError, type Samples } from './client.js';
 import { SAMPLE_LASTS } from './job-cpu.js';
 import { fetchJobCpu } from './job-cpu-queries.js';
 import { MetricQueries, withAnyPrefix } from './metric-names.js';
-import { RangeReader } from './range.js';
+import { type RangeOptions, RangeReader } from './range.js';
+import type { Matcher } from './selector.js';
 
 /** A batch is kept in memory in full, to be put in time order. */
-const SAMPLES_IN_BATCH = 1_000_000;
+const SAMPLES_IN_BATCH = { fromQueries: 1_000_000, fromChunks: 4_000_000 };
 const LONGEST_SPAN = 6 * HOUR;
 const SERIES_IN_ONE_QUERY = 5000;
 const RETRY_MILLISECONDS = [500, 2000, 8000, 30_000];
@@ -32,7 +34,10 @@ function indexLabelOf({ field, format }: Metric): string {
 }
 
 /** These divide series by the last digit of the GPU's index. The last one also matches series without the label. */
-const INDEX_PATTERNS = [...[...'012345678'].map((digit) => `=~".*${digit}"`), '!~".*[0-8]"'];
+const indexShards = (label: string): Matcher[] => [
+  ...[...'012345678'].map((digit): Matcher => [label, '=~', `.*${digit}`]),
+  [label, '!~', '.*[0-8]'],
+];
 
 /** Groups that together have every GPU metric that we read, each under a key that stays the same. */
 function groupsOf({ metrics }: Catalogue, sharding: Sharding): Map<string, Metric[]> {
@@ -66,16 +71,23 @@ export class BatchReader {
   private readonly tooLarge = new Set<string>();
 
   constructor(
-    client: PrometheusClient,
+    private readonly client: PrometheusClient,
     private readonly source: PrometheusSource,
     private readonly timeScale = 1,
-    private readonly samplesInBatch = SAMPLES_IN_BATCH,
+    private readonly options: Pick<HistoryOptions, 'samplesInBatch' | 'inColumns'> = {},
   ) {
     const { cluster, nodeLabel, every } = source;
     this.catalogue = new Catalogue(source.formats);
     this.queries = new MetricQueries(client);
     const assumedInterval = Math.min(every, MINUTE) / timeScale;
-    this.range = new RangeReader({ cluster, nodeLabel, assumedInterval, catalogue: this.catalogue, timeScale });
+    this.range = new RangeReader({
+      cluster,
+      nodeLabel,
+      assumedInterval,
+      catalogue: this.catalogue,
+      timeScale,
+      inColumns: options.inColumns,
+    });
     this.shortestSpan = MINUTE / timeScale;
     this.span = 2 * this.shortestSpan;
   }
@@ -95,22 +107,23 @@ export class BatchReader {
   }
 
   private async fetch(from: number, until: number, sharding: Sharding): Promise<Batch> {
+    const { samplesInBatch = SAMPLES_IN_BATCH[this.client.readsChunks ? 'fromChunks' : 'fromQueries'] } = this.options;
     let samples = 0;
     let partial: string | undefined;
     for await (const answer of this.answers(from, until, sharding)) {
       partial ??= answer.partial;
       for (const one of answer.series) {
         this.range.add(one);
-        samples += one.values.length;
+        samples += one.samples.length / 2;
       }
-      if (samples > 4 * this.samplesInBatch && until - from > 2 * this.shortestSpan)
+      if (samples > 4 * samplesInBatch && until - from > 2 * this.shortestSpan)
         throw new QueryError('too many samples for one batch', 'size');
     }
     const series = this.range.gpuSeries;
     this.fleetIsSmall = series < SERIES_IN_ONE_QUERY;
     // The server may have refused a query only because it was busy, so the ceiling slowly rises again.
     this.spanCeiling = Math.min(LONGEST_SPAN, this.spanCeiling * 1.05);
-    const fitting = ((until - from) * this.samplesInBatch) / Math.max(1, samples);
+    const fitting = ((until - from) * samplesInBatch) / Math.max(1, samples);
     this.span = Math.max(this.shortestSpan, Math.min(fitting, this.span * 4, this.spanCeiling));
     return { until, series, partial, bodies: this.range.take() };
   }
@@ -118,7 +131,7 @@ export class BatchReader {
   /** The GPUs' series, and then, once those have been added, the CPU series of the jobs that they name. */
   private async *answers(from: number, until: number, sharding: Sharding): AsyncGenerator<Samples> {
     const { match, jobCpu } = this.source;
-    const matchers = Object.entries(match).map(([label, value]) => `${label}=${JSON.stringify(value)}`);
+    const matchers = Object.entries(match).map(([label, value]): Matcher => [label, '=', value]);
     for (const [key, group] of groupsOf(this.catalogue, sharding)) {
       const metrics = [...new Set(group.flatMap(spellingsOf))];
       try {
@@ -128,8 +141,8 @@ export class BatchReader {
         this.tooLarge.add(key);
       }
       if (!this.tooLarge.has(key) || !group[0]) continue;
-      for (const shard of INDEX_PATTERNS)
-        yield* this.queries.samples(metrics, [...matchers, indexLabelOf(group[0]) + shard], from, until);
+      for (const shard of indexShards(indexLabelOf(group[0])))
+        yield* this.queries.samples(metrics, [...matchers, shard], from, until);
     }
     // A rate needs two samples from before the first report.
     const since = from - (2 * SAMPLE_LASTS) / this.timeScale;
@@ -164,6 +177,7 @@ export interface HistoryOptions {
   timeScale?: number;
   /** Smaller batches are slower, but hold up the rest of the process for less time. */
   samplesInBatch?: number;
+  inColumns?: RangeOptions['inColumns'];
   signal?: AbortSignal;
 }
 
@@ -184,11 +198,15 @@ async function nextWithRetries(
   return reader.next(from, to);
 }
 
+function* notBefore(from: number, bodies: Iterable<ReportBody>): Iterable<ReportBody> {
+  for (const body of bodies) if (timeOf(body) >= from) yield body;
+}
+
 /** Every scrape that the server has stored between two times, in time order. */
-export async function* readHistory(source: PrometheusSource, options: HistoryOptions): AsyncGenerator<ReportBody> {
+export async function* readHistory(source: PrometheusSource, options: HistoryOptions): Batches {
   const { from, to, env, onProgress, onPartial, signal } = options;
   const client = new PrometheusClient(source, env);
-  const reader = new BatchReader(client, source, options.timeScale, options.samplesInBatch);
+  const reader = new BatchReader(client, source, options.timeScale, options);
   reader.range.onLabels = options.onLabels;
   const abort = (): void => void client.http.close();
   signal?.addEventListener('abort', abort);
@@ -198,7 +216,8 @@ export async function* readHistory(source: PrometheusSource, options: HistoryOpt
       const waits = cursor === from ? RETRY_MILLISECONDS.slice(0, 1) : RETRY_MILLISECONDS;
       const { until, partial, bodies } = await nextWithRetries(reader, cursor, options, waits);
       if (partial) onPartial?.({ from: cursor, to: until }, partial);
-      for (const body of bodies) if (body.reports.every(({ at }) => at >= from)) yield body;
+      yield notBefore(from, bodies);
+      if (cursor === from && until < to && source.remoteRead) await client.preferChunks(source.match);
       cursor = until;
       reader.range.forgetNodesSilentSince(cursor - DAY);
       onProgress?.((cursor - from) / (to - from));

@@ -2,11 +2,12 @@ import type { Holder } from '../../engine/telemetry/report.js';
 import { QueryError, type Samples } from './client.js';
 import { CONTAINER_METRICS, SLURM_JOB_METRICS } from './job-cpu.js';
 import { inGroups, literally, type MetricQueries } from './metric-names.js';
+import type { Matcher } from './selector.js';
 
 /** A `match` on one of these picks the GPUs' exporter, and says nothing about another exporter's series. */
 const OF_THE_EXPORTER = /^(job|instance|service|endpoint|namespace|pod|container|app(_kubernetes_io_\w+)?)$/;
 
-const matching = (label: string, pattern: string): string => `${label}=~${JSON.stringify(pattern)}`;
+const matching = (label: string, pattern: string): Matcher => [label, '=~', pattern];
 
 /**
  * Fetches the CPU series of the jobs that hold GPUs, and none of a cluster's many other containers. They only add to
@@ -22,7 +23,7 @@ export async function* fetchJobCpu(
     .filter(([label]) => !OF_THE_EXPORTER.test(label))
     .map(([label, value]) => matching(label, `${literally(value)}|`));
 
-  async function* fetch(metrics: string[], matchers: string[], label: string, ids: string[]): AsyncGenerator<Samples> {
+  async function* fetch(metrics: string[], matchers: Matcher[], label: string, ids: string[]): AsyncGenerator<Samples> {
     try {
       yield* queries.samples(metrics, [matching(label, ids.join('|')), ...matchers, ...ofCluster], from, to);
     } catch (error) {
@@ -36,6 +37,15 @@ export async function* fetchJobCpu(
   const pods = new Set(holders.flatMap((holder) => ('pod' in holder ? literally(holder.pod) : [])));
   const jobs = new Set(holders.flatMap((holder) => ('slurmJob' in holder ? literally(holder.slurmJob) : [])));
   for (const ids of inGroups(pods))
-    yield* fetch([...CONTAINER_METRICS.keys()], ['container!=""', 'resource=~"cpu|"'], 'pod', ids);
-  for (const ids of inGroups(jobs)) yield* fetch([...SLURM_JOB_METRICS.keys()], ['step=""', 'task=""'], 'jobid', ids);
+    yield* fetch([...CONTAINER_METRICS.keys()], [['container', '!=', ''], matching('resource', 'cpu|')], 'pod', ids);
+  for (const ids of inGroups(jobs))
+    yield* fetch(
+      [...SLURM_JOB_METRICS.keys()],
+      [
+        ['step', '=', ''],
+        ['task', '=', ''],
+      ],
+      'jobid',
+      ids,
+    );
 }

@@ -30,7 +30,7 @@ export const SLURM_JOB_METRICS = new Map<string, Quantity>([
 export const SAMPLE_LASTS = 2.5 * MINUTE;
 
 /** Times and values in turn, in time order. */
-type Samples = readonly number[];
+type Samples = Float64Array;
 
 /** A container, or a Slurm job on one node. A restart or a second Prometheus gives it several series of a quantity. */
 interface Cgroup {
@@ -66,7 +66,7 @@ export class JobCpu {
   ) {}
 
   /** Returns false for a series of another metric. */
-  add(labels: Labels, samples: () => Samples): boolean {
+  add(labels: Labels, samples: Samples): boolean {
     const name = labels.__name__?.toLowerCase() ?? '';
     const quantity = CONTAINER_METRICS.get(name) ?? SLURM_JOB_METRICS.get(name);
     if (!quantity) return false;
@@ -75,7 +75,7 @@ export class JobCpu {
       const ofJob = this.cgroups.get(id) ?? insert(this.cgroups, id, new Map());
       const cgroup = ofJob.get(part) ?? insert(ofJob, part, { series: {} });
       if (quantity === 'user') cgroup.user = labels.username?.slice(0, REPORT_LIMITS.idLength) || undefined;
-      else cgroup.series[quantity] = [...(cgroup.series[quantity] ?? []), samples()];
+      else cgroup.series[quantity] = [...(cgroup.series[quantity] ?? []), samples];
     }
     return true;
   }

@@ -1,5 +1,6 @@
 import { MINUTE } from '../../util/time.js';
 import { type PrometheusClient, QueryError, type Samples } from './client.js';
+import type { Matcher } from './selector.js';
 
 /** Servers and their proxies commonly refuse a URL of more than 8 KiB. */
 const LONGEST_PATTERN = 3500;
@@ -39,10 +40,10 @@ export class MetricQueries {
   constructor(private readonly client: PrometheusClient) {}
 
   /** The answers for these metrics, each given by its name or by `withAnyPrefix`. */
-  async *samples(metrics: string[], matchers: string[], from: number, to: number): AsyncGenerator<Samples> {
+  async *samples(metrics: string[], matchers: Matcher[], from: number, to: number): AsyncGenerator<Samples> {
     for (const group of this.oneByOne ? [] : inGroups(metrics)) {
       try {
-        yield await this.client.samples(`{${[`__name__=~"${group.join('|')}"`, ...matchers]}}`, from, to);
+        yield await this.client.samples([['__name__', '=~', group.join('|')], ...matchers], from, to);
       } catch (error) {
         if (!isRefusal(error)) throw error;
         this.oneByOne = true;
@@ -51,7 +52,7 @@ export class MetricQueries {
     }
     if (!this.oneByOne) return;
     for (const name of await this.namesOf(metrics)) {
-      const answer = await this.client.samples(matchers.length > 0 ? `${name}{${matchers}}` : name, from, to);
+      const answer = await this.client.samples([['__name__', '=', name], ...matchers], from, to);
       for (const { metric } of answer.series) metric.__name__ ??= name;
       yield answer;
     }

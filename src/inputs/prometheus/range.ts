@@ -1,14 +1,15 @@
 import { z } from 'zod';
-import { type Holder, REPORT_LIMITS, type ReportBody } from '../../engine/telemetry/report.js';
+import { type Holder, REPORT_LIMITS, type Report, type ReportBody } from '../../engine/telemetry/report.js';
 import { insert, known, median, sum } from '../../util/statistics.js';
 import { MINUTE } from '../../util/time.js';
-import { type Catalogue, KNOWN_METRICS, type Metric } from '../exporters/formats/catalogue.js';
+import { type Catalogue, KNOWN_METRICS } from '../exporters/formats/catalogue.js';
 import { identifyOthers, type OtherSeries } from '../exporters/formats/other-series.js';
 import { relabel } from '../exporters/formats/relabel.js';
 import { type GpuSeries, identifySeries, withoutPort } from '../exporters/gpu-series.js';
 import { shortName } from '../exporters/node-names.js';
 import { NodeReader } from '../exporters/scrape-reader.js';
 import { hostsOf, JobCpu, SAMPLE_LASTS } from './job-cpu.js';
+import { ScrapeTable, type Track } from './scrape-table.js';
 
 /** One entry of a matrix response. The samples, `[time, "value"]`, are many, so they are checked as they are used. */
 export const rangeSeriesSchema = z.object({
@@ -17,6 +18,12 @@ export const rangeSeriesSchema = z.object({
 });
 
 export type RangeSeries = z.output<typeof rangeSeriesSchema>;
+
+export interface DecodedSeries {
+  metric: Record<string, string>;
+  /** Times and values in turn, in time order. */
+  samples: Float64Array;
+}
 
 export interface RangeOptions {
   cluster?: string;
@@ -27,14 +34,8 @@ export interface RangeOptions {
   catalogue?: Catalogue;
   /** How many times faster than the wall's the service's clock runs. */
   timeScale?: number;
-}
-
-interface Track {
-  series: GpuSeries;
-  metric: Metric;
-  /** Times and values in turn, in time order. `next` is the place of the first one not yet used. */
-  samples: number[];
-  next: number;
+  /** Most reports then have their readings in `columns`, which is several times quicker. */
+  inColumns?: boolean;
 }
 
 interface NodeState {
@@ -44,6 +45,8 @@ interface NodeState {
   hosts: string[];
   reader: NodeReader;
   tracks: Track[];
+  /** Within a batch, what the next scrape is read with if it is like the last. */
+  table: ScrapeTable | undefined;
   lastAt: number;
   interval?: number;
 }
@@ -57,16 +60,48 @@ interface Scrape {
 }
 
 const LONGEST_GUESSED_INTERVAL = 2 * MINUTE;
+const MOST_COMPARED = 16;
 
-function samplesOf(values: readonly unknown[]): number[] {
-  const pairs = values.filter((pair): pair is [number, unknown] => Array.isArray(pair) && Number.isFinite(pair[0]));
-  const samples: number[] = [];
-  for (const [time, value] of pairs.sort((a, b) => a[0] - b[0])) {
-    // Number() reads null and "" as 0.
-    const written = typeof value === 'number' || (typeof value === 'string' && value.trim() !== '');
-    if (written && !Number.isNaN(Number(value))) samples.push(time, Number(value));
+export function decodeSeries({ metric, values }: RangeSeries): DecodedSeries {
+  const samples = new Float64Array(2 * values.length);
+  let end = 0;
+  for (const pair of values) {
+    if (!Array.isArray(pair) || !Number.isFinite(pair[0])) continue;
+    const written: unknown = pair[1];
+    const value = typeof written === 'number' || typeof written === 'string' ? Number(written) : Number.NaN;
+    // Number() reads a blank as 0.
+    if (Number.isNaN(value) || (value === 0 && String(written).trim() === '')) continue;
+    if (end > 0 && pair[0] < (samples[end - 2] as number)) return decodeSeries({ metric, values: inOrder(values) });
+    samples[end++] = pair[0];
+    samples[end++] = value;
   }
-  return samples;
+  return { metric, samples: samples.subarray(0, end) };
+}
+
+const inOrder = (values: readonly unknown[]): unknown[] =>
+  values
+    .filter((pair): pair is [number] => Array.isArray(pair) && Number.isFinite(pair[0]))
+    .sort((a, b) => a[0] - b[0]);
+
+/** Whether each time of `samples` is also in `among`, in an unbroken row. */
+function hasTimesOf(among: Float64Array, samples: Float64Array): boolean {
+  let place = 0;
+  while (place < among.length && (among[place] as number) < (samples[0] as number)) place += 2;
+  if (place + samples.length > among.length) return false;
+  for (let at = 0; at < samples.length; at += 2) if (samples[at] !== among[place + at]) return false;
+  return true;
+}
+
+/** Each time at which any of the tracks has a sample, in order. Most tracks have the same times as another. */
+function timesOf(tracks: readonly Track[]): Float64Array {
+  const times = new Set<number>();
+  const counted: Float64Array[] = [];
+  for (const { samples } of tracks) {
+    if (counted.some((among) => hasTimesOf(among, samples))) continue;
+    if (counted.length < MOST_COMPARED) counted.push(samples);
+    for (let at = 0; at < samples.length; at += 2) times.add(samples[at] as number);
+  }
+  return Float64Array.from(times).sort();
 }
 
 const nodeNameOf = ({ node }: GpuSeries, { instance = '' }: Record<string, string>): string =>
@@ -86,24 +121,24 @@ export class RangeReader {
   private readonly nodes = new Map<string, NodeState>();
   private readonly jobCpu: JobCpu;
   /** Other exporters' series wait here until the batch is whole, since they complete each other's labels. */
-  private others: (OtherSeries & { samples: number[] })[] = [];
+  private others: (OtherSeries & { samples: Float64Array })[] = [];
 
   constructor(private readonly options: RangeOptions = {}) {
     this.jobCpu = new JobCpu(options.nodeLabel, SAMPLE_LASTS / (options.timeScale ?? 1));
   }
 
   /** Returns false for a series that is not one of those that we read. */
-  add({ metric: written, values }: RangeSeries): boolean {
+  add(added: RangeSeries | DecodedSeries): boolean {
+    const { metric: written, samples } = 'samples' in added ? added : decodeSeries(added);
     const metric = (this.options.catalogue ?? KNOWN_METRICS).metricOf(written.__name__ ?? '');
     const labels = relabel(written, metric?.format);
-    if (!metric) return this.jobCpu.add(labels, () => samplesOf(values));
+    if (!metric) return this.jobCpu.add(labels, samples);
     if (metric.format) {
-      const samples = samplesOf(values);
       this.others.push({ metric, labels, samples, value: samples.at(-1) });
       return true;
     }
     const series = identifySeries(labels, this.options.nodeLabel);
-    if (series) this.addTrack({ series, metric, samples: samplesOf(values), next: 0 }, labels);
+    if (series) this.addTrack({ series, metric, samples, first: 0, next: 0 }, labels);
     return series !== undefined;
   }
 
@@ -124,7 +159,7 @@ export class RangeReader {
 
   /** Drops a batch that could not be read completely. */
   discard(): void {
-    for (const node of this.nodes.values()) node.tracks = [];
+    for (const node of this.nodes.values()) [node.tracks, node.table] = [[], undefined];
     this.others = [];
     this.jobCpu.clear();
   }
@@ -141,14 +176,9 @@ export class RangeReader {
       .flatMap((node) => this.scrapesOf(node))
       .sort((a, b) => a.at - b.at);
     try {
-      for (const { node, at, until, seconds } of scrapes) {
-        for (const track of node.tracks) {
-          for (const { samples } = track; (samples[track.next] ?? until) < until; track.next += 2) {
-            if ((samples[track.next] ?? 0) < at) continue;
-            node.reader.addMetric(track.series, track.metric, samples[track.next + 1] ?? Number.NaN);
-          }
-        }
-        const report = node.reader.take(at, seconds);
+      for (const scrape of scrapes) {
+        const { node, at } = scrape;
+        const report = this.reportOf(scrape);
         this.jobCpu.addTo(report, node.hosts);
         yield { version: 1, cluster, node: node.name, source: node.source, reports: [report] };
         node.lastAt = at;
@@ -158,13 +188,45 @@ export class RangeReader {
     }
   }
 
+  private reportOf({ node, at, until, seconds }: Scrape): Report {
+    let present = 0;
+    for (const track of node.tracks) {
+      const { samples } = track;
+      let place = track.next;
+      while (place < samples.length && (samples[place] as number) < at) place += 2;
+      track.first = place;
+      while (place < samples.length && (samples[place] as number) < until) place += 2;
+      track.next = place;
+      if (place > track.first) present++;
+    }
+    const alike = node.table?.next(at, seconds, present);
+    if (alike) return alike;
+
+    const tracks = node.tracks.filter(({ first, next }) => next > first);
+    for (const { series, metric, samples, first, next } of tracks)
+      for (let place = first; place < next; place += 2)
+        node.reader.addMetric(series, metric, samples[place + 1] as number);
+    const report = node.reader.take(at, seconds);
+    if (this.options.inColumns) node.table = ScrapeTable.after(report, tracks);
+    return report;
+  }
+
   private addTrack(track: Track, labels: Record<string, string>, name = nodeNameOf(track.series, labels)): void {
     // Two exporters of one node are scraped at different times, and are kept apart like any two senders.
     const source = track.metric.format ? `prometheus/${track.metric.format.name}` : 'prometheus';
     const key = `${source} ${name.toLowerCase()}`;
     const node =
       this.nodes.get(key) ??
-      insert(this.nodes, key, { name, source, hosts: [], reader: new NodeReader(), tracks: [], lastAt: -Infinity });
+      insert(this.nodes, key, {
+        name,
+        source,
+        hosts: [],
+        reader: new NodeReader(),
+        tracks: [],
+        table: undefined,
+        interval: undefined,
+        lastAt: -Infinity,
+      });
     if (node.tracks.push(track) === 1) node.hosts = [shortName(name), ...hostsOf(labels, this.options.nodeLabel)];
     this.onLabels?.(labels);
   }
@@ -178,7 +240,7 @@ export class RangeReader {
     for (const { series, metric, samples, labels } of others) {
       // Where dcgm-exporter has the card too, its name for the node is better than an address.
       const node = series.node ?? nodeOfCard.get(series.names.uuid) ?? nodeNameOf(series, labels);
-      this.addTrack({ series, metric, samples, next: 0 }, { ...labels, kubernetes_node: node }, node);
+      this.addTrack({ series, metric, samples, first: 0, next: 0 }, { ...labels, kubernetes_node: node }, node);
     }
     return [...this.nodes.values()];
   }
@@ -189,11 +251,9 @@ export class RangeReader {
     const interval = node.interval ?? this.options.assumedInterval ?? 30;
     // A longer gap is an outage, about which the sample after it says nothing.
     const longestGap = node.interval ? node.interval * 1.5 : Math.max(interval, LONGEST_GUESSED_INTERVAL);
-    const times = new Set<number>();
-    for (const { samples } of node.tracks) for (let at = 0; at < samples.length; at += 2) times.add(samples[at] ?? 0);
     const scrapes: Scrape[] = [];
     let previous = node.lastAt;
-    for (const at of Float64Array.from(times).sort()) {
+    for (const at of timesOf(node.tracks)) {
       // Some collectors stamp the series of one scrape a little apart.
       if (at < previous + interval / 2) continue;
       const seconds = Math.min(at - previous <= longestGap ? at - previous : interval, REPORT_LIMITS.intervalSeconds);

@@ -40,10 +40,16 @@ export interface ReplayOptions
 
 /** Leaves only the seconds within `hole`, since the ledger has those around it. */
 function clip(body: ReportBody, hole: Span): void {
-  body.reports = body.reports.flatMap((report) => {
+  for (const report of body.reports) {
     const [from, to] = [Math.max(hole.from, report.at - report.seconds), Math.min(hole.to, report.at)];
-    return Math.round(to) > Math.round(from) ? { ...report, at: to, seconds: to - from } : [];
-  });
+    if (Math.round(to) <= Math.round(from)) body.reports = body.reports.filter((other) => other !== report);
+    [report.at, report.seconds] = [to, to - from];
+    if (report.columns) report.columns.ends = [to];
+  }
+}
+
+function* inCoreTime(bodies: Iterable<ReportBody>, clock: Clock): Iterable<ReportBody> {
+  for (const body of bodies) yield toCoreTime(body, clock);
 }
 
 /** Replays one hole in a cluster's ledger from Prometheus, through a core of its own. Nothing is sent to anyone. */
@@ -97,14 +103,15 @@ export class HistoryReplay {
     const { env, signal, samplesInBatch, clock, partial, onTime } = this.options;
     const { from, to } = this.hole;
     const toWall = (time: number): number => (time - clock.fromWall(0)) / clock.scale;
-    const bodies = readHistory(source, {
+    const batches = readHistory(source, {
       ...{ from: toWall(from), to: toWall(to + READ_BEYOND), timeScale: clock.scale, env, signal, samplesInBatch },
+      inColumns: true,
       onLabels: this.labels.add,
       onPartial: (wall, reason) =>
         partial.add({ from: clock.fromWall(wall.from), to: clock.fromWall(wall.to) }, reason),
       onProgress: (share) => onTime?.(from + share * (to - from)),
     });
-    for await (const body of bodies) yield [toCoreTime(body, clock)];
+    for await (const bodies of batches) yield inCoreTime(bodies, clock);
   }
 
   private async collect({ usageRecords, finishedJobs }: Sealed): Promise<void> {

@@ -27,7 +27,7 @@ const history = SCRAPES.map(({ at, node, job }) => [
 async function historyOf(source, options = {}) {
   const bodies = [];
   const range = { from: START, to: START + 3600, env: {}, ...options };
-  for await (const body of readHistory(prometheusSourceSchema.parse(source), range)) bodies.push(body);
+  for await (const batch of readHistory(prometheusSourceSchema.parse(source), range)) bodies.push(...batch);
   return bodies;
 }
 
@@ -58,7 +58,7 @@ describe.skipIf(lacksPrograms('prometheus', 'promtool'))('a real Prometheus', ()
 
   it.each([100, 12])('is asked for less when it allows %i samples a query', async (limit) => {
     const { url } = await started(startPrometheus({ history, flags: [`--query.max-samples=${limit}`] }));
-    expect(await historyOf({ url }, { to: START + 290 })).toEqual(expected(SCRAPES.slice(0, 20)));
+    expect(await historyOf({ url, remoteRead: false }, { to: START + 290 })).toEqual(expected(SCRAPES.slice(0, 20)));
   });
 
   it('is quoted when no query is small enough', async () => {

@@ -77,7 +77,7 @@ const sourcesOf = (source) => ({ prometheus: [source], formats: [SITE_FORMAT] })
 async function bodiesOf(source) {
   const [parsed] = sourcesConfigSchema.parse(sourcesOf(source)).prometheus;
   const bodies = [];
-  for await (const body of readHistory(parsed, { from: START + 60, to: START + 120, env: {} })) bodies.push(body);
+  for await (const batch of readHistory(parsed, { from: START + 60, to: START + 120, env: {} })) bodies.push(...batch);
   return bodies.sort(
     (a, b) => a.reports[0].at - b.reports[0].at || `${a.source} ${a.node}`.localeCompare(`${b.source} ${b.node}`),
   );

@@ -118,9 +118,11 @@ export async function checkPrometheus({ inventory }: DoctorContext, source: Prom
   const partial = new PartialAnswers();
   try {
     const options = { from: to - LOOK_BACK, to, env: process.env, onLabels: shared.add, onPartial: partial.add };
-    for await (const { node, reports } of readHistory(source, options)) {
-      nodes.add(node);
-      for (const report of reports) inventory.add(source.cluster, node, report);
+    for await (const bodies of readHistory(source, options)) {
+      for (const { node, reports } of bodies) {
+        nodes.add(node);
+        for (const report of reports) inventory.add(source.cluster, node, report);
+      }
     }
   } catch (error) {
     return [failure(name, error, 'check its url under sources.prometheus')];
