@@ -1,4 +1,4 @@
-import type { Timeline } from '../engine/views.js';
+import type { Timeline, TimelinePart } from '../engine/views.js';
 
 // What alerting reads from a job's last hour of readings.
 
@@ -6,6 +6,10 @@ const FRESH_MINUTES = 4;
 const IDLE = { minutes: 15, leastReadings: 12, below: 0.01 };
 const STIRRING = 0.05;
 const ACTIVITIES = ['duty', 'engineActive', 'smActive'] as const;
+
+/** The parts of a timeline that `hasFreshData` and `isWhollyIdle` read. */
+export const FRESH_PART: TimelinePart = { minutes: FRESH_MINUTES };
+export const IDLE_PART: TimelinePart = { signals: ACTIVITIES, minutes: IDLE.minutes };
 
 export function hasFreshData(timeline: Timeline | undefined): boolean {
   const series = Object.values(timeline?.series ?? {});

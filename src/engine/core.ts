@@ -28,6 +28,7 @@ import {
   type JobSummary,
   type Sealed,
   type Timeline,
+  type TimelinePart,
 } from './views.js';
 import type { Period } from './watch/history.js';
 import { type JobState, jobStates } from './watch/job-states.js';
@@ -129,9 +130,9 @@ export class Core implements FleetView {
     return run ? new JobViews(this.state).summary(run) : this.state.finishedJobs.find((job) => job.key === key);
   }
 
-  timeline(key: string): Timeline | undefined {
+  timeline(key: string, part?: TimelinePart): Timeline | undefined {
     const run = this.state.runOrSweep(key);
-    return run && { ...new JobViews(this.state).timeline(run), unjudged: run.stale && run.backfilledAt > 0 };
+    return run && { ...new JobViews(this.state).timeline(run, part), unjudged: run.stale && run.backfilledAt > 0 };
   }
 
   pendingIn(cluster: string): readonly PendingJob[] {

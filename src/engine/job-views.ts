@@ -18,7 +18,7 @@ import { hostUseThrough } from './usage/host-use.js';
 import { ownMinutes, stretchesOf } from './usage/minutes.js';
 import { addTotals, emptyTotals, measuredHours, type Totals } from './usage/totals.js';
 import { unseenTime } from './usage/usage-records.js';
-import type { JobDetail, JobSummary, Timeline } from './views.js';
+import type { JobDetail, JobSummary, Timeline, TimelinePart } from './views.js';
 
 const RECENT_MINUTES = 10;
 const TIMELINE_MINUTES = 60;
@@ -108,10 +108,11 @@ export class JobViews {
     return recapOf(this.gridOf(run, own, TIMELINE_MINUTES), settledAt, run.endedAt !== undefined);
   }
 
-  timeline(run: Run): Timeline {
-    const grid = this.gridOf(run, sampleOf(run), TIMELINE_MINUTES);
+  timeline(run: Run, { signals = TIMED_SIGNALS, minutes = TIMELINE_MINUTES }: TimelinePart = {}): Timeline {
+    const grid = this.gridOf(run, sampleOf(run), minutes);
     const series: Timeline['series'] = {};
-    for (const name of TIMED_SIGNALS) {
+    for (const name of signals) {
+      if (!grid.mayHave(name)) continue;
       const values = grid.of(name).byMinute.map((value) => known(value) ?? null);
       if (values.some((value) => value !== null)) series[name] = values;
     }

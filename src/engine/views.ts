@@ -133,3 +133,9 @@ export interface Sealed {
 
 export const byMostWasted = (a: JobSummary, b: JobSummary): number =>
   wastedHours(b.totals) - wastedHours(a.totals) || (a.key < b.key ? -1 : 1);
+
+/** For a reader that needs only some of a timeline's signals or of its last minutes, which costs far less. */
+export interface TimelinePart {
+  signals?: readonly Exclude<SignalName, 'memoryTotalBytes' | 'powerLimitWatts'>[];
+  minutes?: number;
+}

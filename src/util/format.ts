@@ -5,6 +5,8 @@ let grouping: Intl.NumberFormat | undefined;
 let listing: Intl.ListFormat | undefined;
 
 function grouped(value: number): string {
+  // Most numbers have no thousands to set apart, and `Intl` is slow.
+  if (value > 0 && value < 999) return String(Math.round(value));
   grouping ??= new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 });
   return grouping.format(value);
 }

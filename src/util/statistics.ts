@@ -2,7 +2,18 @@
 
 export const known = (value: number): number | undefined => (Number.isNaN(value) ? undefined : value);
 
-export const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
+export function sum(values: readonly number[]): number {
+  let total = 0;
+  for (let at = 0; at < values.length; at++) total += values[at] as number;
+  return total;
+}
+
+/** An array of NaN. A loop fills a short one several times quicker than `fill` does. */
+export function unknowns(count: number): number[] {
+  const values = new Array<number>(count);
+  for (let at = 0; at < count; at++) values[at] = Number.NaN;
+  return values;
+}
 
 /** Undefined when either number is unknown, or the divisor is 0. */
 export const ratio = (part: number | undefined, total: number | undefined): number | undefined =>
@@ -29,7 +40,7 @@ const FEW = 64;
 /** The known values, in ascending order. */
 export function sorted(values: readonly number[]): number[] {
   if (values.length > FEW) return Array.from(Float64Array.from(knownOf(values)).sort());
-  const ascending = values.slice();
+  const ascending = unknowns(values.length);
   let count = 0;
   for (let from = 0; from < values.length; from++) {
     const value = values[from] as number;
@@ -39,6 +50,22 @@ export function sorted(values: readonly number[]): number[] {
     ascending[at] = value;
   }
   return count === values.length ? ascending : ascending.slice(0, count);
+}
+
+/** The lowest of the known values, or NaN. */
+export function lowest(values: readonly number[]): number {
+  let least = Number.NaN;
+  for (let at = 0; at < values.length; at++)
+    if (!((values[at] as number) >= least || Number.isNaN(values[at]))) least = values[at] as number;
+  return least;
+}
+
+/** The highest of the known values, or NaN. */
+export function highest(values: readonly number[]): number {
+  let most = Number.NaN;
+  for (let at = 0; at < values.length; at++)
+    if (!((values[at] as number) <= most || Number.isNaN(values[at]))) most = values[at] as number;
+  return most;
 }
 
 /** Percentiles are taken by nearest rank, so that the answer is always a reading that was made. */

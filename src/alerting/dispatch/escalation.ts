@@ -6,7 +6,7 @@ import { type Alert, escalationKey, NOW_EXEMPT, ownerAndSize, UNANSWERED } from 
 import type { OncallGrouping } from '../groups/oncall-grouping.js';
 import type { Leader } from '../leader.js';
 import { releaseTargetOf } from '../reclaim/releases.js';
-import { hasFreshData } from '../timelines.js';
+import { FRESH_PART, hasFreshData } from '../timelines.js';
 import { postedAtOf } from './messages.js';
 
 function alertOfGroup({ config }: Leader, group: OwnerGroup, figures: Figures, toldFor: number | undefined): Alert {
@@ -48,6 +48,6 @@ export function escalate(leader: Leader, oncall: OncallGrouping, figures: Figure
   const postedAt = postedAtOf(leader, group);
   const since = Math.max(postedAt ?? 0, group.openedAt);
   const isDue = !figures.isRecovering && figures.recoverableGpus >= minGpus && now - since >= after;
-  if ((isDue || oncall.isOpen(key)) && hasFreshData(figures.timeline()))
+  if ((isDue || oncall.isOpen(key)) && hasFreshData(figures.timeline(FRESH_PART)))
     oncall.raise(alertOfGroup(leader, group, figures, postedAt === undefined ? undefined : now - postedAt), now);
 }

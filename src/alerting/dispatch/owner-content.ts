@@ -20,6 +20,8 @@ const MOST_LISTED = 8;
 const BEYOND_WASTE = 1.25;
 const REMIND_WHEN = { queuedAfter: HOUR, grownTimes: 4, grownToGpuHours: 24 };
 
+const CHARTED = ['duty', 'engineActive', 'smActive', 'cpuCoresUsed', 'cpuCoresAllowed'] as const;
+
 function chartOf(timeline: Timeline | undefined): Chart | undefined {
   if (!timeline) return undefined;
   const { duty, engineActive, smActive, cpuCoresUsed, cpuCoresAllowed } = timeline.series;
@@ -66,7 +68,7 @@ function contentOf(leader: Leader, figures: Figures): OwnerContent {
     runningFor: job ? (job.endedAt ?? now) - job.startedAt : 0,
     price: perGpuHour === undefined ? undefined : { perGpuHour, currency: prices.currency },
     work: job && workInBrief(job, prices),
-    chart: resolution ? undefined : chartOf(figures.timeline()),
+    chart: resolution ? undefined : chartOf(figures.timeline({ signals: CHARTED })),
     timeZone: addressee?.timeZone ?? config.timeZone,
     isRecovering: figures.isRecovering,
     forNextRun: group.forNextRun === true,

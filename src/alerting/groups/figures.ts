@@ -1,7 +1,7 @@
 import type { Finding } from '../../engine/findings/finding.js';
 import type { PendingJob } from '../../engine/jobs/schedule.js';
 import { wastedHours } from '../../engine/usage/totals.js';
-import type { JobSummary } from '../../engine/views.js';
+import type { JobSummary, TimelinePart } from '../../engine/views.js';
 import { shortModelName } from '../../hardware/cards.js';
 import { sum } from '../../util/statistics.js';
 import type { Leader } from '../leader.js';
@@ -67,7 +67,7 @@ export function figuresOf({ core, groups, clock }: Leader, group: OwnerGroup, me
     ...{ group, now: clock.now(), job, otherFindings, openedAt, findingKey: lead.finding.key, jobs: members.length },
     wastedHours: history.wastedHours + sumOf(({ job }) => wastedHours(job.totals)),
     isRecovering: members.length > 0 && wasteful.length === 0,
-    timeline: () => core.timeline(lead.job.key),
+    timeline: (part?: TimelinePart) => core.timeline(lead.job.key, part),
   };
   // A group without jobs is described as its last one left it.
   if (!leading) {

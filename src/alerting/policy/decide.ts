@@ -1,4 +1,4 @@
-import type { JobSummary, Timeline } from '../../engine/views.js';
+import type { JobSummary, Timeline, TimelinePart } from '../../engine/views.js';
 import { matches } from '../../util/pattern.js';
 import { DAY, MINUTE } from '../../util/time.js';
 import { EXEMPTION_FIELDS, type Exemption, type NotifyConfig } from '../config.js';
@@ -7,7 +7,7 @@ import { isStored } from '../exemptions/stored.js';
 import type { Contact } from '../owners/contact.js';
 import type { Preferences } from '../silences/preferences.js';
 import type { Snooze } from '../silences/snoozes.js';
-import { hasFreshData } from '../timelines.js';
+import { FRESH_PART, hasFreshData } from '../timelines.js';
 import { quietUntil } from './quiet-hours.js';
 
 // This file has every reason for which a message is held back, or suppressed. To add one, give it a code in
@@ -61,7 +61,7 @@ export interface Waste {
   /** When the owner last submitted one of the jobs. */
   lastSubmittedAt: number;
   /** The leading job's last hour. It is a function because few decisions need it, and it is costly to compute. */
-  timeline(): Timeline | undefined;
+  timeline(part?: TimelinePart): Timeline | undefined;
 }
 
 /**
@@ -162,7 +162,7 @@ const unconfirmed: Check = ({ now, job, waste, forNextRun }) => {
   // The job's own copy of the finding is read, because the group's copy lags behind it during an evaluation.
   const finding = job?.findings.find(({ key }) => key === waste.findingKey);
   const heldLately = finding && !finding.falseSince && now - (finding.heldAt ?? finding.openedAt) <= FRESH_FOR;
-  const timeline = heldLately ? waste.timeline() : undefined;
+  const timeline = heldLately ? waste.timeline(FRESH_PART) : undefined;
   return (!hasFreshData(timeline) || timeline?.unjudged) && { reason: 'unconfirmed' };
 };
 

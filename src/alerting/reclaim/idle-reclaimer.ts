@@ -7,7 +7,7 @@ import type { Leader } from '../leader.js';
 import { jobName } from '../outbox/content.js';
 import type { CachedTable } from '../outbox/transaction.js';
 import type { Decision } from '../policy/decide.js';
-import { isWhollyIdle } from '../timelines.js';
+import { IDLE_PART, isWhollyIdle } from '../timelines.js';
 import { isDryRun, type Releases } from './releases.js';
 
 const WARNINGS = 2;
@@ -43,7 +43,8 @@ export class IdleReclaimer {
     const canAnswer = group.addressee?.contact.kind !== 'email';
     const isInTheWay =
       idleJobs && canAnswer && !group.resolution && !snooze && waiting > 0 && group.lead.finding.rule === 'idle-gpus';
-    const isIdle = isInTheWay && job?.scheduler === 'slurm' && job.handle && isWhollyIdle(figures.timeline(), job.gpus);
+    const isIdle =
+      isInTheWay && job?.scheduler === 'slurm' && job.handle && isWhollyIdle(figures.timeline(IDLE_PART), job.gpus);
     if (!isIdle || this.countdowns.get(group.id)?.jobKey !== job.key) this.cancel(group);
     if (!isIdle) return;
 

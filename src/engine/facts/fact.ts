@@ -61,17 +61,19 @@ export interface Subject {
   factsOver(windowSeconds: number, grace?: number): Facts | Withheld;
 }
 
+type Shared = { compute: unknown; result: unknown; before: Shared | undefined };
+
 /** The object that a subject's facts are read from. It caches the results that several facts share. */
 export class View {
-  private shared: Map<unknown, unknown> | undefined;
+  /** The latest result. A view has few, so a list is quicker than a map. */
+  private shared: Shared | undefined;
 
   /** Runs `compute` once for this view, and returns the same result from then on. */
   once<Result>(compute: (view: this) => Result): Result {
-    this.shared ??= new Map();
-    const known = this.shared.get(compute) as Result;
-    if (known !== undefined || this.shared.has(compute)) return known;
+    for (let known = this.shared; known; known = known.before)
+      if (known.compute === compute) return known.result as Result;
     const result = compute(this);
-    this.shared.set(compute, result);
+    this.shared = { compute, result, before: this.shared };
     return result;
   }
 }

@@ -1,28 +1,43 @@
-import { insert } from '../../util/statistics.js';
+import { unknowns } from '../../util/statistics.js';
 import type { Allocation } from '../jobs/run.js';
 import { larger } from '../telemetry/activity.js';
 import { type ActivityColumn, activityOf, COLUMN_STARTS } from '../telemetry/activity-cache.js';
 import type { Device } from '../telemetry/device.js';
-import { type NumberUnit, SIGNAL_NAMES, SIGNALS, type SignalName, signalId } from '../telemetry/signals.js';
-
-type Read = (device: Device, minute: number) => number;
+import {
+  type NumberUnit,
+  SIGNAL_NAMES,
+  SIGNALS,
+  type SignalId,
+  type SignalName,
+  signalId,
+} from '../telemetry/signals.js';
 
 /** One value for each device and minute. NaN is unknown. */
 export interface Series {
   unit: NumberUnit;
   meaning: string;
-  from: Read | ActivityColumn;
+  /** A signal, a field of `Activity`, or a function that makes the cells of other series'. */
+  from: SignalId | ActivityColumn | ((grid: Grid) => number[]);
   /** In the minutes for which this column is set, a 0 comes from a stuck counter and counts as missing. */
   stuckWith?: 'profilingStuck' | 'presenceStuck';
 }
 
-function reading(name: SignalName): Read {
-  const id = signalId(name);
-  return (device, minute) => device.read(id, minute);
-}
+const combined =
+  (first: SeriesName, second: SeriesName, combine: (a: number, b: number) => number) =>
+  (grid: Grid): number[] => {
+    const [cells, others] = [grid.cellsOf(first), grid.cellsOf(second)];
+    for (let at = 0; at < cells.length; at++) cells[at] = combine(cells[at] as number, others[at] as number);
+    return cells;
+  };
 
-function either(first: Read, second: Read): Read {
-  return (device, minute) => larger(first(device, minute), second(device, minute));
+function powerShares(grid: Grid): number[] {
+  const cells = grid.cellsOf('powerWatts');
+  let at = 0;
+  for (const { device } of grid.rows) {
+    const limit = device.info.gpuInstance === undefined ? device.powerLimitWatts : Number.NaN;
+    for (const end = at + grid.minutes; at < end; at++) cells[at] = (cells[at] as number) / limit;
+  }
+  return cells;
 }
 
 const TRUSTED: Partial<Record<SignalName, Partial<Series>>> = {
@@ -43,36 +58,48 @@ type Reported = Exclude<SignalName, 'memoryTotalBytes' | 'powerLimitWatts'>;
 const REPORTED = Object.fromEntries(
   SIGNAL_NAMES.filter((name) => SIGNALS[name].fold !== 'latest').map((name) => {
     const { unit, meaning } = SIGNALS[name];
-    return [name, { unit, meaning, from: reading(name), ...TRUSTED[name] }];
+    return [name, { unit, meaning, from: signalId(name), ...TRUSTED[name] }];
   }),
 ) as Record<Reported, Series>;
 
-const [power, coresUsed, coresAllowed] = [reading('powerWatts'), reading('cpuCoresUsed'), reading('cpuCoresAllowed')];
-const pcie = either(reading('pcieTxBytesPerSecond'), reading('pcieRxBytesPerSecond'));
-const nvlink = either(reading('nvlinkTxBytesPerSecond'), reading('nvlinkRxBytesPerSecond'));
+type Derived = 'busy' | 'activity' | 'efficiency' | 'powerShare' | 'cpuShare' | `${'pcie' | 'nvlink' | 'link'}Traffic`;
+export type SeriesName = Reported | Derived;
 
-const DERIVED = {
+const DERIVED: Record<Derived, Series> = {
   busy: { unit: 'ratio', from: 'presence', meaning: 'share of time with a kernel running, by duty or engine activity' },
   activity: { unit: 'ratio', from: 'work', meaning: 'the highest reading of any activity counter' },
   efficiency: { unit: 'ratio', from: 'efficiency', meaning: 'share of time that is not wasted' },
   powerShare: {
     unit: 'ratio',
     meaning: 'power drawn as a share of the limit; unknown for a MIG instance',
-    from: (device, minute) =>
-      device.info.gpuInstance === undefined ? power(device, minute) / device.powerLimitWatts : Number.NaN,
+    from: powerShares,
   },
   cpuShare: {
     unit: 'ratio',
     meaning: "share of the job's CPU cores in use",
-    from: (device, minute) => Math.min(1, coresUsed(device, minute) / (coresAllowed(device, minute) || Number.NaN)),
+    from: combined('cpuCoresUsed', 'cpuCoresAllowed', (used, allowed) => Math.min(1, used / (allowed || Number.NaN))),
   },
-  pcieTraffic: { unit: 'bytesPerSecond', from: pcie, meaning: 'PCIe traffic in the busier direction' },
-  nvlinkTraffic: { unit: 'bytesPerSecond', from: nvlink, meaning: 'NVLink traffic in the busier direction' },
-  linkTraffic: { unit: 'bytesPerSecond', from: either(pcie, nvlink), meaning: 'the higher of PCIe and NVLink traffic' },
-} satisfies Record<string, Series>;
+  pcieTraffic: {
+    unit: 'bytesPerSecond',
+    from: combined('pcieTxBytesPerSecond', 'pcieRxBytesPerSecond', larger),
+    meaning: 'PCIe traffic in the busier direction',
+  },
+  nvlinkTraffic: {
+    unit: 'bytesPerSecond',
+    from: combined('nvlinkTxBytesPerSecond', 'nvlinkRxBytesPerSecond', larger),
+    meaning: 'NVLink traffic in the busier direction',
+  },
+  linkTraffic: {
+    unit: 'bytesPerSecond',
+    from: combined('pcieTraffic', 'nvlinkTraffic', larger),
+    meaning: 'the higher of PCIe and NVLink traffic',
+  },
+};
 
-export type SeriesName = Reported | keyof typeof DERIVED;
 export const SERIES: Record<SeriesName, Series> = { ...DERIVED, ...REPORTED };
+
+/** Where each series comes from. These have one V8 hidden class, and a map is quicker to search than `SERIES`. */
+const SOURCES = new Map(Object.entries(SERIES).map(([name, { from, stuckWith }]) => [name, { from, stuckWith }]));
 
 /** A window is judged only if this share of its minutes has readings. */
 export const NEEDED_COVERAGE = 0.8;
@@ -84,6 +111,13 @@ export interface GridRow {
   to: number;
   allocation?: Allocation;
 }
+
+export const startingAt = ({ device, to, allocation }: GridRow, from: number): GridRow => ({
+  device,
+  from,
+  to,
+  allocation,
+});
 
 /** One series over a window. NaN is unknown. */
 export interface Readings {
@@ -99,15 +133,13 @@ export interface Readings {
   ascending?: number[];
 }
 
-// Copying an array is far quicker than filling one, and a tick makes about a hundred for each job.
-const UNKNOWNS = Array.from({ length: 1024 }, () => Number.NaN);
-const unknowns = (count: number): number[] =>
-  count <= UNKNOWNS.length ? UNKNOWNS.slice(0, count) : new Array<number>(count).fill(Number.NaN);
+type Loaded = Readings & { name: SeriesName; before: Loaded | undefined };
 
 /** The readings of some devices over the minutes `from` to `to`. Each series is loaded when first asked for. */
 export class Grid {
   readonly minutes: number;
-  private loaded: Map<SeriesName, Readings> | undefined;
+  /** The series that was loaded last. A grid has few, so a list is quicker than a map. */
+  private loaded: Loaded | undefined;
 
   constructor(
     readonly rows: readonly GridRow[],
@@ -118,8 +150,17 @@ export class Grid {
   }
 
   of(name: SeriesName): Readings {
-    this.loaded ??= new Map();
-    return this.loaded.get(name) ?? insert(this.loaded, name, this.summarise(this.cellsOf(SERIES[name])));
+    for (let known = this.loaded; known; known = known.before) if (known.name === name) return known;
+    this.loaded = this.summarise(name, this.cellsOf(name));
+    return this.loaded;
+  }
+
+  /** False if it is plain without reading them that the series has no readings. */
+  mayHave(name: SeriesName): boolean {
+    const from = SOURCES.get(name)?.from;
+    if (typeof from !== 'number') return true;
+    for (const { device } of this.rows) if (device.has(from)) return true;
+    return false;
   }
 
   /** The cells of the row at `position`, one for each minute. */
@@ -128,7 +169,7 @@ export class Grid {
   }
 
   /** The cells of one field of `Activity`. */
-  column(name: ActivityColumn): number[] {
+  private column(name: ActivityColumn): number[] {
     const cells = unknowns(this.rows.length * this.minutes);
     const start = COLUMN_STARTS[name];
     let offset = -this.from;
@@ -150,25 +191,30 @@ export class Grid {
     return rows.length > 0 && from < to;
   }
 
-  private cellsOf({ from: read, stuckWith }: Series): number[] {
-    if (typeof read === 'string') return this.column(read);
+  /** A new array of the series' cells. */
+  cellsOf(name: SeriesName): number[] {
+    const { from: source, stuckWith } = SOURCES.get(name) as Series;
+    if (typeof source === 'string') return this.column(source);
+    if (typeof source === 'function') return source(this);
     const cells = unknowns(this.rows.length * this.minutes);
     let offset = -this.from;
-    for (const { device, from, to } of this.rows) {
-      const end = Math.min(to, this.to);
-      for (let minute = Math.max(from, this.from); minute < end; minute++) {
-        const value = read(device, minute);
-        if (value !== 0 || !stuckWith || !activityOf(device).read(minute)[stuckWith]) cells[offset + minute] = value;
+    for (const row of this.rows) {
+      const from = Math.max(row.from, this.from);
+      const to = Math.min(row.to, this.to);
+      row.device.readMinutes(source, from, to, cells, offset + from);
+      for (let minute = from; stuckWith && minute < to; minute++) {
+        if (cells[offset + minute] === 0 && activityOf(row.device).at(COLUMN_STARTS[stuckWith], minute) === 1)
+          cells[offset + minute] = Number.NaN;
       }
       offset += this.minutes;
     }
     return cells;
   }
 
-  private summarise(cells: number[]): Readings {
+  private summarise(name: SeriesName, cells: number[]): Loaded {
     const { rows, minutes } = this;
-    const [byMinute, rowsSeen, byRow] = [unknowns(minutes), unknowns(minutes), unknowns(rows.length)];
-    for (let minute = 0; minute < minutes; minute++) byMinute[minute] = rowsSeen[minute] = 0;
+    const byMinute = unknowns(minutes);
+    const byRow = unknowns(rows.length);
     let total = 0;
     let seen = 0;
     let expected = 0;
@@ -176,11 +222,9 @@ export class Grid {
       const row = rows[position] as GridRow;
       let rowTotal = 0;
       let rowSeen = 0;
-      for (let minute = 0; minute < minutes; minute++) {
-        const value = cells[position * minutes + minute] as number;
+      for (let at = position * minutes, end = at + minutes; at < end; at++) {
+        const value = cells[at] as number;
         if (Number.isNaN(value)) continue;
-        byMinute[minute] = (byMinute[minute] as number) + value;
-        rowsSeen[minute] = (rowsSeen[minute] as number) + 1;
         rowTotal += value;
         rowSeen++;
       }
@@ -191,11 +235,20 @@ export class Grid {
       if (rowSeen >= NEEDED_COVERAGE * due) byRow[position] = rowTotal / rowSeen;
     }
     let minutesSeen = 0;
-    for (let minute = 0; minute < minutes; minute++) {
-      if (rowsSeen[minute]) minutesSeen++;
-      byMinute[minute] = (byMinute[minute] as number) / (rowsSeen[minute] as number);
+    for (let minute = 0; minute < minutes && seen > 0; minute++) {
+      let minuteTotal = 0;
+      let rowsSeen = 0;
+      for (let at = minute; at < cells.length; at += minutes) {
+        const value = cells[at] as number;
+        if (Number.isNaN(value)) continue;
+        minuteTotal += value;
+        rowsSeen++;
+      }
+      if (rowsSeen > 0) minutesSeen++;
+      byMinute[minute] = minuteTotal / rowsSeen;
     }
     const covered = seen > 0 && minutesSeen >= NEEDED_COVERAGE * minutes && seen >= NEEDED_COVERAGE * expected;
-    return { cells, byMinute, byRow, mean: covered ? total / seen : Number.NaN, covered, ascending: undefined };
+    const mean = covered ? total / seen : Number.NaN;
+    return { cells, byMinute, byRow, mean, covered, ascending: undefined, name, before: this.loaded };
   }
 }

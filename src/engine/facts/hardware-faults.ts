@@ -59,6 +59,7 @@ export const firstSeriousXidAt = (device: Device, from: number): number =>
 
 /** "XID 79 (fallen off the bus)" for each one since `from`. */
 export function seriousXids(device: Device, from: number): string[] {
+  if (device.info.xids.length === 0) return [];
   return seriousSince(device, from).flatMap(({ code }) => describeXid(code) ?? []);
 }
 

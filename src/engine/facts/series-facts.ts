@@ -1,4 +1,4 @@
-import { percentile, sorted } from '../../util/statistics.js';
+import { highest, lowest, percentile, sorted } from '../../util/statistics.js';
 import { COSTS, type FactGroup } from './fact.js';
 import { type Grid, SERIES, type SeriesName } from './grid.js';
 
@@ -11,13 +11,15 @@ export interface SeriesView {
 export function seriesPercentile({ grid, independent }: SeriesView, name: SeriesName, share: number): number {
   const readings = grid.of(name);
   if (!readings.covered) return Number.NaN;
-  readings.ascending ??= sorted(independent ? readings.cells : readings.byMinute);
+  const values = independent ? readings.cells : readings.byMinute;
+  if (share === 1) return highest(values);
+  readings.ascending ??= sorted(values);
   return percentile(readings.ascending, share);
 }
 
-function ofRows({ grid }: SeriesView, name: SeriesName, share: number): number {
+function ofRows({ grid }: SeriesView, name: SeriesName, pick: (values: number[]) => number): number {
   const { covered, byRow } = grid.of(name);
-  return covered ? percentile(sorted(byRow), share) : Number.NaN;
+  return covered ? pick(byRow) : Number.NaN;
 }
 
 interface Statistic {
@@ -42,8 +44,8 @@ const OVER_TIME: Record<string, Statistic> = {
 };
 
 const OVER_GPUS: Record<string, Statistic> = {
-  lowestGpu: { meaning: 'lowest mean of any one GPU', read: (view, name) => ofRows(view, name, 0) },
-  highestGpu: { meaning: 'highest mean of any one GPU', read: (view, name) => ofRows(view, name, 1) },
+  lowestGpu: { meaning: 'lowest mean of any one GPU', read: (view, name) => ofRows(view, name, lowest) },
+  highestGpu: { meaning: 'highest mean of any one GPU', read: (view, name) => ofRows(view, name, highest) },
 };
 
 function everySeries(statistics: Record<string, Statistic>): FactGroup<SeriesView> {
@@ -56,7 +58,7 @@ function everySeries(statistics: Record<string, Statistic>): FactGroup<SeriesVie
         meaning: `${meaning}: ${statistic.meaning}`,
         cost: COSTS.series,
         series: { name, meaning, statistic: statistic.meaning },
-        read: (view) => statistic.read(view, name),
+        read: (view) => (view.grid.mayHave(name) ? statistic.read(view, name) : undefined),
       };
     }
   }

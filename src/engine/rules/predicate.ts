@@ -30,7 +30,9 @@ export interface Operand {
 }
 
 export function operandNamed(name: string, vocabulary: Vocabulary): Operand {
-  return { name, fixed: vocabulary.params.get(name)?.value };
+  // V8 interns an object's keys, and finds an interned string in a map several times quicker than one cut from a file.
+  const [interned = name] = Object.keys({ [name]: 0 });
+  return { name: interned, fixed: vocabulary.params.get(name)?.value };
 }
 
 export function valueFor({ name, fixed }: Operand, facts: Facts): Literal | undefined {

@@ -88,6 +88,15 @@ class ActivityCache {
     for (let minute = last; minute < to; minute++) cells[at++] = this.uncached(minute)[start] as number;
   }
 
+  /** One column's value in one minute. */
+  at(start: number, minute: number): number {
+    if (minute < this.from || minute >= this.to) {
+      if (!this.hasPlaceFor(minute, minute + 1)) return this.uncached(minute)[start] as number;
+      this.cover(minute, minute + 1);
+    }
+    return this.values[start + (minute % TRACK_MINUTES)] as number;
+  }
+
   /** The column's highest value in the minutes `from` to `to`, or NaN. */
   highest(start: number, from: number, to: number): number {
     let highest = Number.NEGATIVE_INFINITY;

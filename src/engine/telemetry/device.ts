@@ -99,6 +99,28 @@ export class Device {
     return value;
   }
 
+  /** False if no sender has ever given the signal. */
+  has(id: SignalId): boolean {
+    for (const track of this.tracks) if (track.has(id)) return true;
+    return false;
+  }
+
+  /** Does what `read` does for the minutes `from` to `to`, into places of `values` from `at` on, which must be NaN. */
+  readMinutes(id: SignalId, from: number, to: number, values: number[], at: number): void {
+    for (const track of this.tracks) track.readMinutes(id, from, to, values, at);
+  }
+
+  /** The highest that `read` gives for the minutes `from` to `to`, or NaN. */
+  highest(id: SignalId, from: number, to: number): number {
+    if (this.tracks.length === 1) return (this.tracks[0] as Track).highest(id, from, to);
+    let highest = -1;
+    for (let minute = from; minute < to; minute++) {
+      const value = this.read(id, minute);
+      if (value > highest) highest = value;
+    }
+    return highest < 0 ? Number.NaN : highest;
+  }
+
   /** Does what `read` does for each of `ids`, several times faster. */
   readInto(values: Float64Array, ids: Uint8Array, minute: number): void {
     const { tracks } = this;

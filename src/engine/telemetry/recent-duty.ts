@@ -1,3 +1,5 @@
+import { unknowns } from '../../util/statistics.js';
+
 export const SLOT_SECONDS = 15;
 export const RECENT_SLOTS = 64;
 
@@ -23,7 +25,10 @@ export class RecentDuty {
   /** The duty in each slot of the `seconds` that end at `to`, oldest first. NaN is no reading. */
   before(to: number, seconds: number): number[] {
     const length = Math.floor(seconds / SLOT_SECONDS);
-    return Array.from({ length }, (_, at) => this.read(Math.floor(to / SLOT_SECONDS) - length + at));
+    const first = Math.floor(to / SLOT_SECONDS) - length;
+    const duties = unknowns(length);
+    for (let at = 0; at < length; at++) duties[at] = this.read(first + at);
+    return duties;
   }
 
   private read(slot: number): number {

@@ -133,6 +133,46 @@ export class Track {
     return valueIn(this.cells[row + column] as number, id);
   }
 
+  has(id: SignalId): boolean {
+    return this.layout.columns[id] !== 0;
+  }
+
+  /** Reads a signal's minutes `from` to `to` into those places of `values`, from `at` on, that are still NaN. */
+  readMinutes(id: SignalId, from: number, to: number, values: number[], at: number): void {
+    const { cells } = this;
+    const { rowWidth, columns } = this.layout;
+    const [column, maximum] = [columns[id] as number, MAXIMUM[id] as number];
+    if (column === 0) return;
+    let place = from % TRACK_MINUTES;
+    let tag = tagOf(from);
+    for (let minute = from; minute < to; minute++, at++) {
+      const row = place * rowWidth;
+      if (((cells[row] as number) & ~COMPLETE) === tag && Number.isNaN(values[at]))
+        values[at] = (stepsOf(cells[row + column] as number) * maximum) / STEPS;
+      if (++place < TRACK_MINUTES) continue;
+      place = 0;
+      tag = tagOf(minute + 1);
+    }
+  }
+
+  /** A signal's highest value in the minutes `from` to `to`, or NaN. */
+  highest(id: SignalId, from: number, to: number): number {
+    const { cells } = this;
+    const { rowWidth, columns } = this.layout;
+    const column = columns[id] as number;
+    let code = 0;
+    let place = from % TRACK_MINUTES;
+    let tag = tagOf(from);
+    for (let minute = from; minute < to && column !== 0; minute++) {
+      const row = place * rowWidth;
+      if (((cells[row] as number) & ~COMPLETE) === tag) code = Math.max(code, cells[row + column] as number);
+      if (++place < TRACK_MINUTES) continue;
+      place = 0;
+      tag = tagOf(minute + 1);
+    }
+    return valueIn(code, id);
+  }
+
   /** Reads the signals `ids` into those places of `values` that are still NaN. */
   readInto(values: Float64Array, ids: Uint8Array, minute: number): void {
     const { cells, layout } = this;

@@ -54,7 +54,8 @@ function meanOnNode(allocations: readonly Allocation[], signal: number, block: n
 export function hostUseThrough(run: Run, from: number, to: number): HostUse | undefined {
   let use = run.host;
   const first = Math.ceil(from / BLOCK_MINUTES) * BLOCK_MINUTES;
-  if (first >= to) return use;
+  const hasCores = ({ deviceState }: Allocation): boolean => CORE_SIGNALS.some(([, id]) => deviceState.device.has(id));
+  if (first >= to || !run.allocations.some(hasCores)) return use;
   const placesByNode = groupBy(run.scheduled?.places ?? [], ({ node }) => node);
   for (const [node, allocations] of groupBy(run.allocations, ({ deviceState }) => deviceState.device.info.node)) {
     const pods = placesByNode.get(node)?.length ?? 1;

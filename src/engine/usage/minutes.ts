@@ -1,8 +1,7 @@
 import { HOUR, MINUTE, minuteOf } from '../../util/time.js';
-import type { Allocation, Cause, DeviceState, Interval, Peaks } from '../jobs/run.js';
-import { type Activity, IDLE_LEVEL, larger } from '../telemetry/activity.js';
+import type { Allocation, Cause, DeviceState, Interval, Peaks, Run } from '../jobs/run.js';
+import { type Activity, IDLE_LEVEL } from '../telemetry/activity.js';
 import { activityOf, COLUMN_STARTS } from '../telemetry/activity-cache.js';
-import type { Device } from '../telemetry/device.js';
 import { signalId } from '../telemetry/signals.js';
 import { emptyTotals, type Totals, type Use } from './totals.js';
 
@@ -22,23 +21,37 @@ export interface Stretch {
   totals: Totals;
 }
 
-const covers = (intervals: readonly Interval[], time: number): boolean =>
-  intervals.some(({ from, to }) => from <= time && time < to);
+// These run for every device in every minute, so they use loops: a closure would cost more than the search.
 
-/** Who has the device at `time`, and until when that stays so. */
-function useAt(deviceState: DeviceState, time: number): Pick<Stretch, 'use' | 'allocation'> & { until: number } {
-  let until = Number.POSITIVE_INFINITY;
-  const { reserved = [] } = deviceState;
-  for (const intervals of [deviceState.allocations, deviceState.free, deviceState.doubts, reserved]) {
-    for (const { from, to } of intervals) if (to > time) until = Math.min(until, from > time ? from : to);
+function covers(intervals: readonly Interval[], time: number): boolean {
+  for (const { from, to } of intervals) if (from <= time && time < to) return true;
+  return false;
+}
+
+/** The first start or end of an interval after `time`, or `latest` if that is earlier. */
+function nextEdge(intervals: readonly Interval[], time: number, latest: number): number {
+  for (const { from, to } of intervals) if (to > time) latest = Math.min(latest, from > time ? from : to);
+  return latest;
+}
+
+/** Who has the device at `time`, and until when that stays so, but no later than `end`. */
+function useAt(
+  deviceState: DeviceState,
+  time: number,
+  end: number,
+): Pick<Stretch, 'use' | 'allocation'> & { until: number } {
+  const { allocations, free, doubts, reserved } = deviceState;
+  let until = nextEdge(allocations, time, nextEdge(free, time, nextEdge(doubts, time, end)));
+  if (reserved) until = nextEdge(reserved, time, until);
+  if (covers(doubts, time)) return { use: 'unattributed', allocation: undefined, until };
+  if (reserved && covers(reserved, time)) return { use: 'shared', allocation: undefined, until };
+  let allocation: Allocation | undefined;
+  for (const other of allocations) {
+    if (other.from > time || other.to <= time) continue;
+    allocation ??= other;
+    if (other.shared || other.run !== allocation.run) return { use: 'shared', allocation: undefined, until };
   }
-  if (covers(deviceState.doubts, time)) return { use: 'unattributed', allocation: undefined, until };
-  if (covers(reserved, time)) return { use: 'shared', allocation: undefined, until };
-  const allocations = deviceState.allocations.filter(({ from, to }) => from <= time && time < to);
-  const [allocation] = allocations;
-  if (!allocation) return { use: covers(deviceState.free, time) ? 'free' : 'unattributed', allocation, until };
-  const shared = allocations.some((other) => other.shared || other.run !== allocation.run);
-  return shared ? { use: 'shared', allocation: undefined, until } : { use: 'held', allocation, until };
+  return { use: allocation ? 'held' : covers(free, time) ? 'free' : 'unattributed', allocation, until };
 }
 
 /** The work in a job's first or last minute is the job's, also in the seconds before its start and after its end. */
@@ -65,7 +78,6 @@ function addMeasured(totals: Totals, hours: number, { busy, efficiency, sm, tens
   }
 }
 
-// This runs for every device and minute, so it uses a loop: a closure would cost more than the search.
 function leadingAt(causes: readonly Cause[], time: number): Cause | undefined {
   for (let at = causes.length - 1; at >= 0; at--) {
     const cause = causes[at] as Cause;
@@ -77,7 +89,7 @@ function leadingAt(causes: readonly Cause[], time: number): Cause | undefined {
 function staysIdleForAnHour(allocation: Allocation, minute: number): boolean {
   if (allocation.to < (minute + LONG_IDLE_MINUTES) * MINUTE) return false;
   for (let ahead = 1; ahead < LONG_IDLE_MINUTES; ahead++) {
-    if (!(activityOf(allocation.deviceState.device).read(minute + ahead).work < IDLE_LEVEL)) return false;
+    if (!(activityOf(allocation.deviceState.device).at(COLUMN_STARTS.work, minute + ahead) < IDLE_LEVEL)) return false;
   }
   return true;
 }
@@ -95,12 +107,12 @@ export function stretchesOf(deviceState: DeviceState, from: number, to: number, 
   const stretches: Stretch[] = [];
   const end = to * MINUTE;
   for (let time = from * MINUTE; time < end; ) {
-    const { use: baseUse, allocation, until } = useAt(deviceState, time);
+    const { use: baseUse, allocation, until } = useAt(deviceState, time, end);
     const streak =
       allocation && (sealing ? allocation : { idleMinutes: allocation.idleMinutes, longIdle: allocation.longIdle });
     const causes = allocation?.run.causes.length ? allocation.run.causes : undefined;
     let stretch: Stretch | undefined;
-    while (time < Math.min(until, end)) {
+    while (time < until) {
       const minute = minuteOf(time);
       const start = time;
       time = Math.min(until, (minute + 1) * MINUTE);
@@ -132,31 +144,37 @@ export function stretchesOf(deviceState: DeviceState, from: number, to: number, 
   return stretches;
 }
 
+function hasNeighbourIn({ deviceState, run }: Allocation, minute: number): boolean {
+  for (const other of deviceState.allocations)
+    if (other.run !== run && other.from < (minute + 1) * MINUTE && other.to > minute * MINUTE) return true;
+  return false;
+}
+
 /** The minutes of an allocation within `from` to `to`, less any that it shares with the job before or after. */
 export function ownMinutes(allocation: Allocation, from: number, to: number): Interval {
-  const neighbourIn = (minute: number): boolean =>
-    allocation.deviceState.allocations.some(
-      (other) => other.run !== allocation.run && other.from < (minute + 1) * MINUTE && other.to > minute * MINUTE,
-    );
   const first = minuteOf(allocation.from);
   const last = Math.ceil(allocation.to / MINUTE) - 1;
   return {
-    from: Math.max(from, neighbourIn(first) ? first + 1 : first),
-    to: Math.min(to, neighbourIn(last) ? last : last + 1),
+    from: first < from ? from : hasNeighbourIn(allocation, first) ? first + 1 : first,
+    to: last >= to ? to : hasNeighbourIn(allocation, last) ? last : last + 1,
   };
 }
 
-/** A device's highest one-minute value in the minutes `from` to `to`, or NaN. */
-function peakOf(device: Device, name: keyof Peaks, from: number, to: number): number {
-  if (name !== 'memoryBytes' && name !== 'powerShare') return activityOf(device).highest(COLUMN_STARTS[name], from, to);
-  const signal = name === 'memoryBytes' ? MEMORY_PEAK : POWER;
-  let peak = Number.NaN;
-  for (let minute = from; minute < to; minute++) peak = larger(peak, device.read(signal, minute));
-  return name === 'memoryBytes' ? peak : peak / device.powerLimitWatts;
+/** An allocation's highest one-minute value in the minutes `from` to `to`, or NaN. */
+export function peakOf(allocation: Allocation, name: keyof Peaks, from: number, to: number): number {
+  const { device } = allocation.deviceState;
+  const own = ownMinutes(allocation, from, to);
+  if (name === 'memoryBytes') return device.highest(MEMORY_PEAK, own.from, own.to);
+  if (name === 'powerShare') return device.highest(POWER, own.from, own.to) / device.powerLimitWatts;
+  return activityOf(device).highest(COLUMN_STARTS[name], own.from, own.to);
 }
 
-export function raisePeak(peaks: Peaks, name: keyof Peaks, allocation: Allocation, from: number, to: number): void {
-  const minutes = ownMinutes(allocation, from, to);
-  const peak = peakOf(allocation.deviceState.device, name, minutes.from, minutes.to);
-  if (peak > (peaks[name] ?? -1)) peaks[name] = peak;
+/** A run's peak, raised by its allocations' minutes `from` to `to`. */
+export function peakThrough(run: Run, name: keyof Peaks, from: number, to: number): number | undefined {
+  let peak = run.peaks[name] ?? -1;
+  for (const allocation of run.allocations) {
+    const own = peakOf(allocation, name, from, to);
+    if (own > peak) peak = own;
+  }
+  return peak < 0 ? undefined : peak;
 }

@@ -14,10 +14,11 @@ import { nodeFinder } from '../jobs/scheduled-join.js';
 import { cardCount, type Fleet, type FleetNode, isPartitioned } from '../telemetry/fleet.js';
 import { MAX_LATENESS } from '../telemetry/report.js';
 import { hostUseThrough } from './host-use.js';
-import { raisePeak, type Stretch, stretchesOf } from './minutes.js';
+import { peakThrough, type Stretch, stretchesOf } from './minutes.js';
 import { addTotals, emptyTotals, measuredHours, type UsageRecord } from './totals.js';
 
 type Labels = Pick<UsageRecord, 'cluster' | 'model' | 'nodeType'>;
+type Kind = Pick<UsageRecord, 'hour' | 'use' | 'cause'>;
 
 export function nodeTypeOf(node: FleetNode): string {
   const { devices, info } = node;
@@ -39,32 +40,54 @@ export class UsageRecords {
     else this.rows.set(key, { ...usageRecord, totals: addTotals(emptyTotals(), usageRecord.totals) });
   }
 
-  addStretch(labels: Labels, stretch: Omit<Stretch, 'allocation'>, run: Run | undefined): void {
-    const key = rowKey(labels, stretch, run?.key);
-    const { hour, use, cause } = stretch;
-    const row =
-      this.rows.get(key) ??
-      insert(this.rows, key, { hour, use, cause, job: run && briefOfRun(run), totals: emptyTotals(), ...labels });
-    extend(row, stretch);
-  }
-
   /** Adds the minutes `from` to `to` of a node's devices, and returns their stretches. */
   addNode(node: FleetNode, registry: Registry, from: number, to: number, sealing: boolean): Stretch[] {
+    const { cluster } = node.info;
     const nodeType = nodeTypeOf(node);
-    return node.devices.flatMap((device) => {
-      if (isPartitioned(device, node)) return [];
-      const stretches = stretchesOf(registry.stateOf(device), from, to, sealing);
-      const labels = { cluster: node.info.cluster, model: recordedName(device), nodeType };
-      for (const stretch of stretches) this.addStretch(labels, stretch, stretch.allocation?.run);
-      return stretches;
-    });
+    const stretches: Stretch[] = [];
+    let row: UsageRecord | undefined;
+    for (const device of node.devices) {
+      if (isPartitioned(device, node)) continue;
+      const model = recordedName(device);
+      for (const stretch of stretchesOf(registry.stateOf(device), from, to, sealing)) {
+        const run = stretch.allocation?.run;
+        // A node's next GPU mostly belongs in the same row, and making a row's key is slow.
+        if (row?.model !== model || row.job?.key !== run?.key || !isSameKind(row, stretch))
+          row = this.rowFor({ cluster, model, nodeType }, stretch, run);
+        extend(row, stretch);
+        stretches.push(stretch);
+      }
+    }
+    return stretches;
   }
 
   addUnseen(run: Run, stretches: readonly Omit<Stretch, 'allocation'>[]): void {
     const labels = { cluster: run.cluster, model: 'GPU', nodeType: 'not reporting' };
-    for (const stretch of stretches) this.addStretch(labels, stretch, run);
+    for (const stretch of stretches) extend(this.rowFor(labels, stretch, run), stretch);
+  }
+
+  private rowFor(labels: Labels, kind: Kind, run: Run | undefined): UsageRecord {
+    const key = rowKey(labels, kind, run?.key);
+    const known = this.rows.get(key);
+    if (known) return known;
+    const { hour, use, cause } = kind;
+    const { cluster, model, nodeType } = labels;
+    const job = run && briefOfRun(run);
+    return insert(this.rows, key, {
+      hour,
+      use,
+      cause,
+      job,
+      totals: emptyTotals(),
+      cluster,
+      model,
+      nodeType,
+      during: undefined,
+    });
   }
 }
+
+const isSameKind = (a: Kind, b: Kind): boolean => a.hour === b.hour && a.use === b.use && a.cause === b.cause;
 
 function extend(row: UsageRecord, { totals, during }: Pick<UsageRecord, 'totals' | 'during'>): void {
   addTotals(row.totals, totals);
@@ -73,7 +96,7 @@ function extend(row: UsageRecord, { totals, during }: Pick<UsageRecord, 'totals'
   row.during = { from: Math.min(from, during.from), to: Math.max(to, during.to) };
 }
 
-function rowKey(labels: Labels, { hour, use, cause }: Pick<UsageRecord, 'hour' | 'use' | 'cause'>, job = ''): string {
+function rowKey(labels: Labels, { hour, use, cause }: Kind, job = ''): string {
   return `${job}\0${labels.cluster}\0${labels.model}\0${labels.nodeType}\0${hour}\0${use}\0${cause}`;
 }
 
@@ -101,6 +124,8 @@ export function unseenTime(fleet: Fleet): (run: Run, from: number, to: number) =
 const SEALING_DELAY = MAX_LATENESS + 2 * MINUTE;
 
 export const firstOpenMinuteAt = (now: number): number => minuteOf(now - SEALING_DELAY);
+
+const PEAKS = ['busy', 'work', 'tensor', 'powerShare', 'memoryBytes'] as const;
 
 function credit(allocation: Allocation, { hour, totals }: Stretch): void {
   const { run } = allocation;
@@ -136,9 +161,9 @@ export function sealMinutes(fleet: Fleet, registry: Registry, usage: UsageRecord
     const unseen = unseenOf(run, from, to);
     usage.addUnseen(run, unseen);
     for (const { totals } of unseen) addTotals(run.totals, totals);
-    for (const allocation of run.allocations) {
-      for (const name of ['busy', 'work', 'tensor', 'powerShare', 'memoryBytes'] as const)
-        raisePeak(run.peaks, name, allocation, from, to);
+    for (const name of PEAKS) {
+      const peak = peakThrough(run, name, from, to);
+      if (peak !== undefined && peak !== run.peaks[name]) run.peaks[name] = peak;
     }
     run.host = hostUseThrough(run, from, to);
     const last = lastHeldAt(run);

@@ -5,6 +5,7 @@ import { Replay } from '../../engine/replay.js';
 import type { Evaluator } from '../../engine/rules/verdict.js';
 import type { ReportBody } from '../../engine/telemetry/report.js';
 import type { JobSummary } from '../../engine/views.js';
+import { insert } from '../../util/statistics.js';
 import { EpisodeLog, type Episodes } from '../episodes.js';
 import { GpuTime } from '../gpu-time.js';
 import { DryRun, type HeldBack, type PlannedMessage } from './dry-run.js';
@@ -36,11 +37,14 @@ export class Backtest {
   private finishedJobs = 0;
 
   constructor(evaluator: Evaluator, { grace, notify, exemptTagOf, endsWithFiles }: BacktestSettings) {
+    // Alerting asks for a job's summary several times after an evaluation, and here no report comes in between.
+    const summaries = new Map<string, JobSummary | undefined>();
     // A report has no place for an owner's request to be left alone, so that comes from the accounting.
     const core = new (class extends Core {
       override jobSummary(key: string): JobSummary | undefined {
+        if (summaries.has(key)) return summaries.get(key);
         const job = super.jobSummary(key);
-        return job && { ...job, exemptTag: exemptTagOf(job.id) };
+        return insert(summaries, key, job && { ...job, exemptTag: exemptTagOf(job.id) });
       }
     })(evaluator, { grace });
     const isForOncall = ({ audience, rule }: Finding): boolean =>
@@ -50,6 +54,7 @@ export class Backtest {
     this.replay = new Replay(core, {
       onTick: async (now, changes) => {
         await this.messages.afterEvaluation(now, changes);
+        summaries.clear();
         const forOncall = changes.filter(({ finding }) => isForOncall(finding));
         this.oncall.note((await core.openFindings()).filter(isForOncall), forOncall, this.replay.from);
       },

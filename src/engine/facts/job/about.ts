@@ -10,18 +10,22 @@ import { jobFact as fact, type JobView } from './job-view.js';
 
 const nodeCount = ({ grid }: JobView): number => new Set(grid.rows.map(({ device }) => device.info.node)).size;
 
-export const roleCount = ({ grid }: JobView): number =>
-  new Set(grid.rows.map(({ allocation }) => allocation?.role)).size;
+export function roleCount({ grid: { rows } }: JobView): number {
+  const first = rows[0]?.allocation?.role;
+  if (rows.every(({ allocation }) => allocation?.role === first)) return 1;
+  return new Set(rows.map(({ allocation }) => allocation?.role)).size;
+}
 
 /** A launcher starts all its ranks within this time. */
 const LAUNCH_SECONDS = 10;
 
 /** On a plain host, one user's processes on several GPUs are often separate runs. */
-export function isCoupled({ grid, independent, run, traits }: JobView): boolean {
+export function isCoupled(view: JobView): boolean {
+  const { grid, independent, run } = view;
   if (grid.rows.length < 2 || independent) return false;
   if (run.identity.scheduler !== 'host') return true;
   const starts = grid.rows.map(({ allocation }) => allocation?.startedAt ?? 0);
-  return traits.hints.includes('nccl') && Math.max(...starts) - Math.min(...starts) <= LAUNCH_SECONDS;
+  return view.traits.hints.includes('nccl') && Math.max(...starts) - Math.min(...starts) <= LAUNCH_SECONDS;
 }
 
 const hasNvlink = ({ device }: JobView): boolean | undefined => device.info.hasNvlink ?? device.card?.hasNvlink;

@@ -1,7 +1,7 @@
 import { sum } from '../../../util/statistics.js';
 import { DAY, HOUR } from '../../../util/time.js';
 import type { Peaks, Run } from '../../jobs/run.js';
-import { raisePeak } from '../../usage/minutes.js';
+import { peakThrough } from '../../usage/minutes.js';
 import type { EvaluationContext } from '../evaluation-context.js';
 import type { FactGroup } from '../fact.js';
 import { jobFact as fact, factFrom, type JobView } from './job-view.js';
@@ -12,10 +12,7 @@ const SERVING_LOAD = 0.7;
 
 /** A run's highest one-minute value since it started, including the current minute. */
 export function lifePeak(run: Run, name: keyof Peaks, { state, endMinute }: EvaluationContext): number | undefined {
-  const peaks: Peaks = {};
-  peaks[name] = run.peaks[name];
-  for (const allocation of run.allocations) raisePeak(peaks, name, allocation, state.firstOpenMinute, endMinute + 2);
-  return peaks[name];
+  return peakThrough(run, name, state.firstOpenMinute, endMinute + 2);
 }
 
 function lastDay({ run, context }: JobView): { busy: number; busiestHour: number; busiestGpus: number } | undefined {

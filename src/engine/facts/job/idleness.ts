@@ -1,10 +1,10 @@
-import { median, sum } from '../../../util/statistics.js';
+import { sum } from '../../../util/statistics.js';
 import { MINUTE } from '../../../util/time.js';
-import { gpusHeld, type Peaks } from '../../jobs/run.js';
+import { gpusHeld } from '../../jobs/run.js';
 import { IDLE_LEVEL } from '../../telemetry/activity.js';
-import { activityOf } from '../../telemetry/activity-cache.js';
-import { raisePeak } from '../../usage/minutes.js';
-import type { FactGroup } from '../fact.js';
+import { activityOf, COLUMN_STARTS } from '../../telemetry/activity-cache.js';
+import { peakOf } from '../../usage/minutes.js';
+import { COSTS, costing, type FactGroup } from '../fact.js';
 import type { GridRow } from '../grid.js';
 import { TRACE } from './gaps.js';
 import { lifePeak } from './history.js';
@@ -21,27 +21,41 @@ export interface Idleness {
   unmeasured: number;
 }
 
+/** Whether the median of the cells `from` to `to` is at the working level. Counting is quicker than sorting them. */
+function isMostlyWorking(cells: readonly number[], from: number, to: number): boolean {
+  let lead = 0;
+  for (let at = from; at < to; at++) {
+    if ((cells[at] as number) >= WORKING_LEVEL) lead++;
+    else if (!Number.isNaN(cells[at])) lead--;
+  }
+  return lead > 0;
+}
+
 export function idleness({ grid, run, independent }: JobView): Idleness {
-  const { byRow } = grid.of('activity');
-  const isWorking = (position: number): boolean =>
-    (byRow[position] as number) >= WORKING_LEVEL && median(grid.row('activity', position)) >= WORKING_LEVEL;
-  const idle = grid.rows.filter((_, position) => (byRow[position] as number) < IDLE_LEVEL);
-  const workingAt = byRow.flatMap((_, position) => (isWorking(position) ? position : []));
-  const unseen = independent ? 0 : Math.max(0, Math.floor(gpusHeld(run)) - grid.rows.length);
-  return {
-    idle,
-    working: workingAt.map((position) => grid.rows[position] as GridRow),
-    workingActivity: sum(workingAt.map((position) => byRow[position] as number)) / workingAt.length,
-    unmeasured: byRow.filter(Number.isNaN).length + unseen,
-  };
+  const { rows, minutes } = grid;
+  const { byRow, cells } = grid.of('activity');
+  const [idle, working]: [GridRow[], GridRow[]] = [[], []];
+  let total = 0;
+  let unmeasured = independent ? 0 : Math.max(0, Math.floor(gpusHeld(run)) - rows.length);
+  for (let position = 0; position < rows.length; position++) {
+    const activity = byRow[position] as number;
+    if (Number.isNaN(activity)) unmeasured++;
+    else if (activity < IDLE_LEVEL) idle.push(rows[position] as GridRow);
+    else if (activity >= WORKING_LEVEL && isMostlyWorking(cells, position * minutes, (position + 1) * minutes)) {
+      working.push(rows[position] as GridRow);
+      total += activity;
+    }
+  }
+  return { idle, working, workingActivity: total / working.length, unmeasured };
 }
 
 /** Counts only minutes that were seen to be idle; a minute without data neither counts nor ends the stretch. */
 function idleMinutes({ device, allocation, from }: GridRow, { grid, context }: JobView): number {
   const first = Math.max(Math.floor((allocation?.from ?? from * MINUTE) / MINUTE), context.state.firstOpenMinute);
+  const activity = activityOf(device);
   let minutes = 0;
   for (let minute = grid.to - 1; minute >= first; minute--) {
-    const { work } = activityOf(device).read(minute);
+    const work = activity.at(COLUMN_STARTS.work, minute);
     if (work >= IDLE_LEVEL) return minutes;
     if (!Number.isNaN(work)) minutes++;
   }
@@ -71,26 +85,22 @@ function stoppedGpus(view: JobView): number {
   const { idle } = view.once(idleness);
   const worked = ({ allocation }: GridRow): boolean => {
     if (!allocation) return false;
-    const peaks: Peaks = {};
-    raisePeak(peaks, 'work', allocation, view.context.state.firstOpenMinute, view.grid.to);
+    const peak = peakOf(allocation, 'work', view.context.state.firstOpenMinute, view.grid.to);
     // Sealed minutes keep only a total. Idle GPUs can gather 2% of their time, and no more.
     const sealedWork = allocation.busyHours - IDLE_LEVEL * allocation.measuredHours;
-    return (peaks.work ?? 0) >= REAL_WORK || sealedWork >= allocation.deviceState.device.share / 60;
+    return peak >= REAL_WORK || sealedWork >= allocation.deviceState.device.share / 60;
   };
   return idle.filter(worked).length;
 }
 
 /** Whether the idle GPUs show no trace of work in the time that they have been idle, or in the last hour of it. */
 function isUntouched(view: JobView): boolean {
-  const hour = view.once(lastHour);
-  const minutes = Math.ceil(idleFor(view) / MINUTE);
+  const { rows, from, to } = view.once(lastHour);
+  const since = Math.max(from, to - Math.ceil(view.once(idleFor) / MINUTE));
   const { idle } = view.once(idleness);
-  const showsWork = (position: number): boolean =>
-    hour
-      .row('activity', position)
-      .slice(-minutes)
-      .some((activity) => activity >= TRACE);
-  return !view.grid.rows.some((row, position) => idle.includes(row) && showsWork(position));
+  const showsWork = (row: GridRow): boolean =>
+    activityOf(row.device).highest(COLUMN_STARTS.work, Math.max(since, row.from), Math.min(to, row.to)) >= TRACE;
+  return !view.grid.rows.some((row, position) => idle.includes(row) && showsWork(rows[position] as GridRow));
 }
 
 function idleMemory(it: Idleness, { grid }: JobView): number {
@@ -113,7 +123,7 @@ const nodesOf = (rows: readonly GridRow[]): Set<string> => new Set(rows.map(({ d
 const wasteShare = ({ grid }: JobView): number => 1 - grid.of('efficiency').mean;
 const gpus = factFrom(idleness);
 
-export const IDLENESS_FACTS: FactGroup<JobView> = {
+const COUNTS: FactGroup<JobView> = {
   'gpus.idle': gpus('number', "the job's GPUs whose mean activity is under 2%", (it) => it.idle.length),
   'gpus.working': gpus(
     'number',
@@ -121,19 +131,23 @@ export const IDLENESS_FACTS: FactGroup<JobView> = {
     (it) => it.working.length,
   ),
   'gpus.unmeasured': gpus('number', "the job's GPUs with too few readings to be judged", (it) => it.unmeasured),
+};
+
+export const IDLENESS_FACTS: FactGroup<JobView> = {
+  ...costing(COSTS.series, COUNTS),
   'gpus.idleNames': gpus('text', 'names of the idle GPUs, such as "GPUs 1–3 on gpu01"', (it) => gpuNames(it.idle)),
   'gpus.workingNames': gpus('text', 'names of the working GPUs, grouped by node', (it) => gpuNames(it.working)),
   'gpus.workingActivity': gpus('ratio', "mean activity of the job's working GPUs", (it) => it.workingActivity),
   'gpus.idleFor': fact(
     'seconds',
     'how long all the idle GPUs have been idle, counting time before the window',
-    idleFor,
+    (view) => view.once(idleFor),
   ),
   'gpus.idleActivity': fact('text', '"no", or "next to no" if the idle GPUs show a trace of work', (view) =>
-    isUntouched(view) ? 'no' : 'next to no',
+    view.once(isUntouched) ? 'no' : 'next to no',
   ),
   'gpus.idleAmount': fact('text', '"none", or "next to none" if the idle GPUs show a trace of work', (view) =>
-    isUntouched(view) ? 'none' : 'next to none',
+    view.once(isUntouched) ? 'none' : 'next to none',
   ),
   'gpus.stopped': fact('number', 'idle GPUs that did real work earlier in the job', stoppedGpus),
   'gpus.idleMemoryBytes': gpus('bytes', 'most memory in use on any one idle GPU', idleMemory),

@@ -59,17 +59,32 @@ export interface WindowLimits {
 function doubtAbout(allocation: Allocation, window: Interval): string | undefined {
   const { allocations, doubts, doubt, device } = allocation.deviceState;
   const own = { from: Math.max(window.from, allocation.from), to: Math.min(window.to, allocation.to) };
-  const meets = (other: Interval): boolean => overlap(other, own) >= REAL_OVERLAP;
-  if (allocation.shared || allocations.some((other) => other.run !== allocation.run && meets(other))) {
-    return `GPU ${device.label} on ${device.info.node} is shared, so its readings are no single job's.`;
+  let isShared = allocation.shared === true;
+  for (const other of allocations) isShared ||= other.run !== allocation.run && overlap(other, own) >= REAL_OVERLAP;
+  if (isShared) return `GPU ${device.label} on ${device.info.node} is shared, so its readings are no single job's.`;
+  for (const other of doubts) {
+    if (overlap(other, own) >= REAL_OVERLAP)
+      return `Allocation and use disagree on ${device.info.node}${doubt ? `: ${doubt}` : ''}.`;
   }
-  if (!doubts.some(meets)) return undefined;
-  return `Allocation and use disagree on ${device.info.node}${doubt ? `: ${doubt}` : ''}.`;
+  return undefined;
 }
 
 /** When the run came back to a device that it had left, or 0. Its start-up grace then begins again. */
 function returnedAt({ run, deviceState, from }: Allocation): number {
-  return deviceState.allocations.some((other) => other.run === run && other.from < from) ? from : 0;
+  for (const other of deviceState.allocations) if (other.run === run && other.from < from) return from;
+  return 0;
+}
+
+/** Its sentence is made only if somebody asks, since every job is too young for some rule in its first hour. */
+class TooYoung implements Withheld {
+  constructor(
+    private readonly seconds: number,
+    private readonly grace: number,
+  ) {}
+
+  get withheld(): string {
+    return `The rule needs ${formatDuration(this.seconds)} of readings after the start-up grace of ${formatDuration(this.grace)}.`;
+  }
 }
 
 /** What a device did after the last report that named the job may not be the job's. */
@@ -79,36 +94,36 @@ const wentUnnamed = ({ run, deviceState, to }: Allocation): boolean =>
 const hasSeparateGpus = ({ identity }: Run): boolean => identity.replicas || identity.scheduler === 'host';
 
 /** The job's devices over a window, leaving out those that are still in their own grace. */
-function rowsOf(run: Run, window: Interval, grace: number): GridRow[] | Withheld {
+function rowsOf(run: Run, current: readonly Allocation[], window: Interval, grace: number): GridRow[] | Withheld {
   const trials = run.trials !== undefined;
-  const allocations = trials ? run.allocations.filter((it) => overlap(it, window) > 0) : currentAllocations(run);
-  const startOf = (allocation: Allocation): number =>
-    Math.max(run.identity.startedAt, trials ? 0 : Math.max(allocation.startedAt, returnedAt(allocation)));
-  const settled = allocations.filter((it) => minuteOf(startOf(it) + grace + MINUTE / 2) * MINUTE <= window.from);
+  const allocations = trials ? run.allocations.filter((it) => overlap(it, window) > 0) : current;
   if (allocations.length === 0) return { withheld: 'None of its GPUs is reporting.' };
-  if (settled.length < (hasSeparateGpus(run) ? 1 : allocations.length)) {
-    const length = formatDuration(window.to - window.from);
-    return { withheld: `The rule needs ${length} of readings after the start-up grace of ${formatDuration(grace)}.` };
+  const rows: GridRow[] = [];
+  let doubt: string | undefined;
+  for (const allocation of allocations) {
+    const start = Math.max(run.identity.startedAt, trials ? 0 : Math.max(allocation.startedAt, returnedAt(allocation)));
+    if (minuteOf(start + grace + MINUTE / 2) * MINUTE > window.from) continue;
+    doubt ??= doubtAbout(allocation, window);
+    rows.push({
+      device: allocation.deviceState.device,
+      from: trials ? minuteOf(allocation.from + MINUTE / 2) : minuteOf(window.from),
+      to: minuteOf(trials ? allocation.to + MINUTE / 2 : wentUnnamed(allocation) ? allocation.to : window.to),
+      allocation,
+    });
   }
-  for (const allocation of settled) {
-    const withheld = doubtAbout(allocation, window);
-    if (withheld) return { withheld };
-  }
-  return settled.map((allocation) => ({
-    device: allocation.deviceState.device,
-    allocation,
-    from: trials ? minuteOf(allocation.from + MINUTE / 2) : minuteOf(window.from),
-    to: minuteOf(trials ? allocation.to + MINUTE / 2 : wentUnnamed(allocation) ? allocation.to : window.to),
-  }));
+  if (rows.length < (hasSeparateGpus(run) ? 1 : allocations.length))
+    return new TooYoung(window.to - window.from, grace);
+  return doubt ? { withheld: doubt } : rows;
 }
 
 /** Another job's readings must not stand in for the minutes before this one had the device. */
 function withinAllocations(rows: readonly GridRow[], from: number, to: number): boolean {
   const slack = (1 - NEEDED_COVERAGE) * (to - from) * MINUTE;
-  return rows.every(
-    ({ allocation }) =>
-      !allocation || (allocation.from <= from * MINUTE + slack && allocation.to >= to * MINUTE - slack - MINUTE),
-  );
+  for (const { allocation } of rows) {
+    if (allocation && (allocation.from > from * MINUTE + slack || allocation.to < to * MINUTE - slack - MINUTE))
+      return false;
+  }
+  return true;
 }
 
 function reasonToSkip(run: Run, context: EvaluationContext): string | undefined {
@@ -124,17 +139,19 @@ export function jobView(
   run: Run,
   context: EvaluationContext,
   minutes: number,
-  { isShortRecording = false, grace = context.state.grace } = {},
+  { isShortRecording = false, grace = context.state.grace, current = currentAllocations(run) } = {},
 ): JobView | Withheld {
-  const [from, to] = [context.endMinute - minutes, context.endMinute];
+  const to = context.endMinute;
+  const from = to - minutes;
   const rows = rowsOf(
     run,
+    current,
     { from: from * MINUTE, to: to * MINUTE },
     isShortRecording ? Number.NEGATIVE_INFINITY : grace,
   );
-  if ('withheld' in rows) return rows;
+  if (!Array.isArray(rows)) return rows;
   const grid = new Grid(rows, from, to);
-  const expected = hasSeparateGpus(run) ? rows.length : gpusHeld(run);
+  const expected = hasSeparateGpus(run) ? rows.length : run.scheduled ? gpusHeld(run) : current.length;
   const isMeasured = grid.hasActivity && rows.length >= NEEDED_COVERAGE * expected;
   if (isMeasured && (isShortRecording || run.trials || withinAllocations(rows, from, to)))
     return new JobView(run, grid, context, grace);
@@ -149,15 +166,17 @@ export function jobSubject(
   { mostMinutes = Number.POSITIVE_INFINITY, recordingMinutes }: WindowLimits = {},
 ): Subject {
   const { partition, qos, namespace, team, user, name } = run.identity;
+  const withheld = reasonToSkip(run, context);
+  const current = currentAllocations(run);
   return {
     scope: 'job',
+    openRules: undefined,
     labels: { cluster: run.cluster, partition, qos, namespace, team, user, name },
     factsOver(window, grace): Facts | Withheld {
-      const withheld = reasonToSkip(run, context);
       const minutes = recordingMinutes ?? Math.min(mostMinutes, window / MINUTE);
       const isShortRecording = recordingMinutes !== undefined;
-      const view = withheld ? { withheld } : jobView(run, context, minutes, { isShortRecording, grace });
-      return 'withheld' in view ? view : new FactsOfView(JOB_FACTS, view);
+      const view = withheld ? { withheld } : jobView(run, context, minutes, { isShortRecording, grace, current });
+      return view instanceof JobView ? new FactsOfView(JOB_FACTS, view) : view;
     },
   };
 }

@@ -20,7 +20,6 @@ export function currentTraits(run: Run): JobTraits {
 
 /** A job over one window. */
 export class JobView extends View {
-  readonly traits: JobTraits;
   readonly independent: boolean;
 
   constructor(
@@ -31,8 +30,11 @@ export class JobView extends View {
     readonly grace: number,
   ) {
     super();
-    this.traits = currentTraits(run);
     this.independent = run.identity.replicas === true;
+  }
+
+  get traits(): JobTraits {
+    return currentTraits(this.run);
   }
 
   /** One of the job's devices, which stands for its kind of card. */
@@ -43,8 +45,9 @@ export class JobView extends View {
   /** The cards held in an average minute of the window. A MIG instance counts as its share of one. */
   get cards(): number {
     const { rows, from, to, minutes } = this.grid;
-    const held = (row: GridRow): number => Math.max(0, Math.min(row.to, to) - Math.max(row.from, from));
-    return rows.reduce((total, row) => total + held(row) * row.device.share, 0) / minutes;
+    let total = 0;
+    for (const row of rows) total += Math.max(0, Math.min(row.to, to) - Math.max(row.from, from)) * row.device.share;
+    return total / minutes;
   }
 }
 
@@ -69,8 +72,20 @@ function asRanges(devices: readonly Device[]): string {
   return formatList(words);
 }
 
+const lastNamed = new WeakMap<Device, { key: string; names: string }>();
+
 /** "GPUs 1–3 on gpu01; GPU 0 on gpu02" */
 export function gpuNames(rows: readonly GridRow[]): string | undefined {
+  const first = rows[0]?.device;
+  if (!first) return undefined;
+  // A finding names the same GPUs minute after minute, and sorting and listing them is slow.
+  let key = '';
+  for (const { device } of rows) key += `${device.info.node}\0${device.label}\0`;
+  if (lastNamed.get(first)?.key !== key) lastNamed.set(first, { key, names: inWords(rows) });
+  return lastNamed.get(first)?.names;
+}
+
+function inWords(rows: readonly GridRow[]): string {
   const MOST_NODES = 4;
   const nodes = [...groupBy(new Set(rows.map(({ device }) => device)), ({ info }) => info.node)];
   const named = nodes
@@ -78,5 +93,5 @@ export function gpuNames(rows: readonly GridRow[]): string | undefined {
     .slice(0, nodes.length === MOST_NODES + 1 ? undefined : MOST_NODES)
     .map(([node, devices]) => `${devices.length === 1 ? 'GPU' : 'GPUs'} ${asRanges(devices)} on ${node}`);
   if (named.length < nodes.length) named.push(`and GPUs on ${nodes.length - named.length} more nodes`);
-  return named.join('; ') || undefined;
+  return named.join('; ');
 }

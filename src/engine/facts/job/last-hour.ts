@@ -2,7 +2,7 @@ import { knownOf, mean, median, sum } from '../../../util/statistics.js';
 import { MINUTE } from '../../../util/time.js';
 import { measuredHours } from '../../usage/totals.js';
 import type { FactGroup } from '../fact.js';
-import { Grid } from '../grid.js';
+import { Grid, startingAt } from '../grid.js';
 import { jobFact as fact, type JobView } from './job-view.js';
 
 const LOOK_BACK_MINUTES = 60;
@@ -14,7 +14,7 @@ function gridSince({ grid, run }: JobView, first: number): Grid {
   if (run.trials) return grid;
   const rows = grid.rows.map((row) => {
     const heldFrom = Math.ceil(Math.max(run.identity.startedAt, row.allocation?.from ?? 0) / MINUTE);
-    return { ...row, from: Math.min(row.from, Math.max(first, heldFrom)) };
+    return startingAt(row, Math.min(row.from, Math.max(first, heldFrom)));
   });
   const from = rows.reduce((earliest, row) => Math.min(earliest, row.from), grid.from);
   return new Grid(rows, from, grid.to);

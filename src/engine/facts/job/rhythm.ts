@@ -1,4 +1,4 @@
-import { mean, sorted } from '../../../util/statistics.js';
+import { highest, lowest, mean, sorted } from '../../../util/statistics.js';
 import { MINUTE } from '../../../util/time.js';
 import type { FactGroup } from '../fact.js';
 import { seriesPercentile } from '../series-facts.js';
@@ -54,10 +54,20 @@ interface Pauses {
   writeContrast: number;
 }
 
+const NO_PAUSES: Pauses = {
+  count: 0,
+  length: Number.NaN,
+  period: Number.NaN,
+  regularity: Number.NaN,
+  writeRate: Number.NaN,
+  writeContrast: Number.NaN,
+};
+
 /** Stretches of low efficiency that begin and end within the window. */
 function pauses(view: JobView): Pauses | undefined {
   const { byMinute, covered } = view.grid.of('efficiency');
   if (!covered || view.independent) return undefined;
+  if (lowest(byMinute) >= PAUSED_BELOW * highest(byMinute)) return NO_PAUSES;
   const usual = seriesPercentile(view, 'efficiency', 0.9);
   const isPaused = (minute: number): boolean => (byMinute[minute] as number) < PAUSED_BELOW * usual;
   const lost = (minute: number): number => Math.max(0, 1 - (byMinute[minute] as number) / usual) || 0;

@@ -2,7 +2,7 @@ import { median } from '../../../util/statistics.js';
 import { MINUTE } from '../../../util/time.js';
 import { larger } from '../../telemetry/activity.js';
 import type { EvaluationContext } from '../evaluation-context.js';
-import { Grid, type GridRow } from '../grid.js';
+import { Grid, type GridRow, startingAt } from '../grid.js';
 
 const LOOK_BACK_MINUTES = 60;
 /** Efficiency must have been this much higher for the present to be a slump. */
@@ -36,7 +36,7 @@ function bestSustained(byMinute: readonly number[]): number {
 /** Finds the slump that the devices in `rows` are in, if any. `level` is their efficiency now. */
 export function slumpOf(rows: readonly GridRow[], level: number, { endMinute }: EvaluationContext): Slump | undefined {
   if (!(level <= 1 - LEAST_DROP)) return undefined;
-  const sinceHeld = rows.map((row) => ({ ...row, from: Math.ceil((row.allocation?.from ?? 0) / MINUTE) }));
+  const sinceHeld = rows.map((row) => startingAt(row, Math.ceil((row.allocation?.from ?? 0) / MINUTE)));
   const grid = new Grid(sinceHeld, endMinute - LOOK_BACK_MINUTES, endMinute);
   const { byMinute } = grid.of('efficiency');
   const before = bestSustained(byMinute);
@@ -44,11 +44,13 @@ export function slumpOf(rows: readonly GridRow[], level: number, { endMinute }: 
 
   const threshold = (before + level) / 2;
   let [minutes, longestEarlier, lastGood] = [0, 0, -1];
-  for (const [minute, efficiency] of byMinute.entries()) {
+  for (let minute = 0; minute < byMinute.length; minute++) {
+    const efficiency = byMinute[minute] as number;
     if (efficiency < threshold) minutes++;
     if (!(efficiency >= threshold)) continue;
     if (lastGood >= 0) longestEarlier = Math.max(longestEarlier, minutes);
-    [minutes, lastGood] = [0, minute];
+    minutes = 0;
+    lastGood = minute;
   }
   const usual = median(byMinute.filter((efficiency) => efficiency >= threshold));
   return { from: grid.from + lastGood + 1, minutes, threshold, before: usual, longestEarlier };

@@ -1,7 +1,7 @@
-import { sum } from '../../../util/statistics.js';
 import { MINUTE } from '../../../util/time.js';
 import { type DeviceState, shareCovered } from '../../jobs/run.js';
 import { IDLE_LEVEL } from '../../telemetry/activity.js';
+import { activityOf, COLUMN_STARTS } from '../../telemetry/activity-cache.js';
 import type { Device } from '../../telemetry/device.js';
 import { type FleetNode, isPartitioned, PRESENT_FOR } from '../../telemetry/fleet.js';
 import { DEVICE_FAULTS } from '../../telemetry/report.js';
@@ -23,27 +23,32 @@ interface DeviceView {
 const fact = definer<DeviceView>();
 
 const MOSTLY_KNOWN = 0.9;
+const WORK = COLUMN_STARTS.work;
 
 /** A sender that names jobs may stop mentioning a GPU when its job ends, and MIG instances come and go. */
 function isMissing({ device, node }: DeviceView): boolean {
   const { lastSeenAt, namedByJob, gpuInstance } = device.info;
-  const gone = node.info.lastSeenAt - lastSeenAt > PRESENT_FOR;
+  if (node.info.lastSeenAt - lastSeenAt <= PRESENT_FOR) return false;
   const replaced = (): boolean =>
     node.devices.some(({ info }) => info.index === device.info.index && info.firstSeenAt >= lastSeenAt);
-  return gone && !namedByJob && gpuInstance === undefined && !isPartitioned(device, node) && !replaced();
+  return !namedByJob && gpuInstance === undefined && !isPartitioned(device, node) && !replaced();
 }
 
 /** Duty can be a spot reading, which under a lighter load may miss every burst for ten minutes. */
 const TELLING_LOAD = { profilingStuck: 5 * IDLE_LEVEL, presenceStuck: 0.5 };
 
 /** Counts only minutes under load, so that a stuck counter does not look fixed when its GPU goes idle. */
-function stuckShare({ grid }: DeviceView, column: keyof typeof TELLING_LOAD): number {
-  const work = grid.column('work');
-  const loaded = grid.column(column).filter((isStuck, minute) => {
-    const load = work[minute] as number;
-    return Number.isNaN(load) ? isStuck === 1 : load >= TELLING_LOAD[column];
-  });
-  return loaded.length >= grid.minutes / 2 ? sum(loaded) / loaded.length : Number.NaN;
+function stuckShare({ device, grid }: DeviceView, column: number, tellingLoad: number): number {
+  const activity = activityOf(device);
+  let [loaded, stuck] = [0, 0];
+  for (let minute = grid.from; minute < grid.to; minute++) {
+    const load = activity.at(WORK, minute);
+    const isStuck = activity.at(column, minute);
+    if (Number.isNaN(load) ? isStuck === 0 : load < tellingLoad) continue;
+    loaded++;
+    stuck += isStuck;
+  }
+  return loaded >= grid.minutes / 2 ? stuck / loaded : Number.NaN;
 }
 
 function freeShare({ deviceState, grid, context }: DeviceView): number | undefined {
@@ -99,10 +104,10 @@ export const DEVICE_FACTS = mergeFacts<DeviceView>(
     'device.users': fact('text', 'users with a process on the device; known only where a scheduler is polled', usersOf),
     'node.isDrained': fact('flag', "the device's node takes no new work", isDrained),
     'sensors.profilingStuck': fact('ratio', 'share of loaded minutes with SM or DRAM activity at exactly 0', (view) =>
-      stuckShare(view, 'profilingStuck'),
+      stuckShare(view, COLUMN_STARTS.profilingStuck, TELLING_LOAD.profilingStuck),
     ),
     'sensors.dutyStuck': fact('ratio', 'share of loaded minutes with duty or engine activity at exactly 0', (view) =>
-      stuckShare(view, 'presenceStuck'),
+      stuckShare(view, COLUMN_STARTS.presenceStuck, TELLING_LOAD.presenceStuck),
     ),
     ...DEVICE_SERIES_FACTS,
   }),
@@ -115,7 +120,8 @@ export function deviceSubject(device: Device, node: FleetNode, context: Evaluati
     scope: 'device',
     labels: { cluster: node.info.cluster },
     factsOver(window) {
-      const [from, to] = [context.endMinute - (minutes ?? window / MINUTE), context.endMinute];
+      const to = context.endMinute;
+      const from = to - (minutes ?? window / MINUTE);
       const grid = new Grid([{ device, from, to }], from, to);
       return new FactsOfView(DEVICE_FACTS, { device, deviceState, node, grid, independent: false, context });
     },

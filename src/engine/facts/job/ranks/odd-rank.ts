@@ -1,4 +1,4 @@
-import { groupBy, knownOf, mean, median, percentile, sorted } from '../../../../util/statistics.js';
+import { groupBy, highest, knownOf, lowest, mean, median, percentile, sorted } from '../../../../util/statistics.js';
 import { IDLE_LEVEL } from '../../../telemetry/activity.js';
 import type { FactGroup } from '../../fact.js';
 import { type Grid, type GridRow, NEEDED_COVERAGE, type SeriesName } from '../../grid.js';
@@ -69,10 +69,21 @@ function throttledAmong(grid: Grid, peers: number[]): number[] | undefined {
   return throttled.length > 0 && throttled.length <= peers.length / 2 ? throttled : undefined;
 }
 
+/** This is so for most jobs, and spares them the search. */
+function areAllAlike(grid: Grid): boolean {
+  const differIn = (series: SeriesName): boolean => {
+    const { byRow } = grid.of(series);
+    return likenessOf(lowest(byRow), highest(byRow)) <= APART;
+  };
+  const isThrottled = grid.mayHave('throttledShare') && highest(grid.of('throttledShare').byRow) >= THROTTLED;
+  return !isThrottled && !differIn('busy') && !differIn('smActive');
+}
+
 export function oddRank(view: JobView): OddRank | undefined {
   const { grid } = view;
   const { byRow } = grid.of('activity');
   if (!isCoupled(view) || byRow.some((activity) => activity < IDLE_LEVEL)) return undefined;
+  if (areAllAlike(grid)) return undefined;
   const candidates: OddRank[] = [];
   for (const peers of groupBy(grid.rows.keys(), (position) => grid.rows[position]?.allocation?.role).values()) {
     const throttled = throttledAmong(grid, peers);

@@ -1,4 +1,4 @@
-import { mean, median, sum } from '../../../../util/statistics.js';
+import { highest, lowest, mean, median, sum, unknowns } from '../../../../util/statistics.js';
 import { MINUTE } from '../../../../util/time.js';
 import { IDLE_LEVEL } from '../../../telemetry/activity.js';
 import { RECENT_SLOTS, SLOT_SECONDS } from '../../../telemetry/recent-duty.js';
@@ -37,67 +37,111 @@ interface Turns {
   turnSeconds: number;
 }
 
-function covariance(a: readonly number[], b: readonly number[]): number {
-  const [meanA, meanB] = [mean(a), mean(b)];
-  return mean(a.map((value, at) => (value - meanA) * ((b[at] as number) - meanB)));
+/** Duties without a gap, with their mean and variance. */
+interface Duties {
+  values: number[];
+  mean: number;
+  variance: number;
 }
 
-const correlation = (a: readonly number[], b: readonly number[]): number =>
-  covariance(a, b) / Math.sqrt(covariance(a, a) * covariance(b, b));
+function covariance(a: Duties, b: Duties): number {
+  let total = 0;
+  for (let at = 0; at < a.values.length; at++)
+    total += ((a.values[at] as number) - a.mean) * ((b.values[at] as number) - b.mean);
+  return total / a.values.length;
+}
 
-const sumsOf = (rows: readonly number[][]): number[] =>
-  (rows[0] ?? []).map((_, at) => sum(rows.map((row) => row[at] as number)));
+function dutiesOf(values: number[]): Duties {
+  const duties = { values, mean: mean(values), variance: Number.NaN };
+  duties.variance = covariance(duties, duties);
+  return duties;
+}
 
-/** The mean duty of each group of GPUs that move together, with the group that moves most first. */
-function groupsOf(rows: readonly number[][]): number[][] {
-  const groups: number[][][] = [];
+const correlation = (a: Duties, b: Duties): number => covariance(a, b) / Math.sqrt(a.variance * b.variance);
+
+/** The sum of the rows at each place, divided by `divisor`. */
+function sumsOf(rows: readonly number[][], divisor = 1): number[] {
+  const sums = unknowns(rows[0]?.length ?? 0);
+  for (let at = 0; at < sums.length; at++) {
+    let total = 0;
+    for (let row = 0; row < rows.length; row++) total += (rows[row] as number[])[at] as number;
+    sums[at] = total / divisor;
+  }
+  return sums;
+}
+
+const valuesOf = ({ values }: Duties): number[] => values;
+
+/** The mean duty of each group of GPUs that move together, with the group that moves most first. One group is none. */
+function groupsOf(rows: readonly Duties[]): Duties[] {
+  const groups: Duties[][] = [];
   for (const row of rows) {
-    const own = groups.find(([first]) => correlation(first as number[], row) >= SAME_GROUP);
+    const own = groups.find((group) => correlation(group[0] as Duties, row) >= SAME_GROUP);
     if (own) own.push(row);
     else if (groups.push([row]) > MOST_GROUPS) return [];
   }
+  if (groups.length === 1) return [];
   return groups
-    .map((group) => sumsOf(group).map((total) => total / group.length))
-    .sort((a, b) => covariance(b, b) - covariance(a, a));
+    .map((group) => (group.length === 1 ? (group[0] as Duties) : dutiesOf(sumsOf(group.map(valuesOf), group.length))))
+    .sort((a, b) => b.variance - a.variance);
 }
 
 /** The lengths of the stretches that `values` spends on one side of its mean. */
-function stretchesOf(values: readonly number[]): number[] {
-  const level = mean(values);
-  const ends = values.flatMap((value, at) => (value > level === (values[at + 1] ?? level) > level ? [] : at + 1));
-  return [...new Set([...ends, values.length])].map((end, at, all) => end - (all[at - 1] ?? 0));
+function stretchesOf({ values, mean: level }: Duties): number[] {
+  const lengths: number[] = [];
+  let start = 0;
+  for (let end = 1; end <= values.length; end++) {
+    if (end < values.length && (values[end - 1] as number) > level === (values[end] as number) > level) continue;
+    lengths.push(end - start);
+    start = end;
+  }
+  return lengths;
 }
 
 /**
- * Which samples to keep. In a start-up or a checkpoint all the GPUs stop together, which would hide how they move while
+ * The places of the samples to keep. In a start-up or a checkpoint all the GPUs stop together, which would hide how they move while
  * the job works. Short dips are left out only if they are rare: without its many dips, noise would look like turns.
  */
-function whileWorking(totals: readonly number[], step: number): boolean[] {
-  const least = median(totals) / 2;
-  const isHigh = totals.map((total) => total > least);
-  const inPause = totals.map((total, at) => {
-    const next = isHigh.indexOf(true, at);
-    const length = (next < 0 ? totals.length : next) - isHigh.lastIndexOf(true, at) - 1;
-    return Number.isNaN(total) || length * step >= SHORTEST_PAUSE;
-  });
-  const dips = isHigh.filter((high, at) => !high && !inPause[at]).length;
-  return dips <= RARE_DIPS * totals.length ? isHigh : inPause.map((paused) => !paused);
+function whileWorking(totals: readonly number[], step: number): number[] {
+  // Where no sample is under half the highest, none is under half the median, which is dearer to find.
+  const least = lowest(totals) > highest(totals) / 2 ? 0 : median(totals) / 2;
+  const [high, outsidePauses]: [number[], number[]] = [[], []];
+  for (let at = 0; at < totals.length; ) {
+    if ((totals[at] as number) > least) {
+      high.push(at);
+      outsidePauses.push(at++);
+      continue;
+    }
+    let end = at;
+    while (end < totals.length && !((totals[end] as number) > least)) end++;
+    const isPause = (end - at) * step >= SHORTEST_PAUSE;
+    for (; at < end; at++) if (!isPause && !Number.isNaN(totals[at])) outsidePauses.push(at);
+  }
+  return outsidePauses.length - high.length <= RARE_DIPS * totals.length ? high : outsidePauses;
+}
+
+function picked(values: number[], places: readonly number[]): number[] {
+  if (places.length === values.length) return values;
+  const kept = unknowns(places.length);
+  for (let at = 0; at < places.length; at++) kept[at] = values[places[at] as number] as number;
+  return kept;
 }
 
 /** `readings` has a row for each GPU, with a value every `step` seconds. */
 function turnsIn(readings: readonly number[][], step: number, reportSeconds: number): Turns | undefined {
-  const works = whileWorking(sumsOf(readings), step);
-  const rows = readings.map((row) => row.filter((_, at) => works[at]));
-  const seconds = (rows[0]?.length ?? 0) * step;
+  const working = whileWorking(sumsOf(readings), step);
+  const seconds = working.length * step;
   const samples = seconds / Math.max(step, reportSeconds);
-  if (samples < FEWEST_SAMPLES || rows.some((row) => mean(row) < IDLE_LEVEL)) return undefined;
+  if (samples < FEWEST_SAMPLES) return undefined;
+  const rows = readings.map((row) => dutiesOf(picked(row, working)));
+  if (rows.some((row) => row.mean < IDLE_LEVEL)) return undefined;
 
   const groups = groupsOf(rows);
-  const [lead, ...others] = groups;
-  const together = sum(groups.map(mean));
-  if (!lead || others.length === 0 || together < ONE_GPU.least || together > ONE_GPU.most) return undefined;
-  if (Math.sqrt(covariance(lead, lead)) < LEAST_MOVEMENT) return undefined;
-  const opposition = -correlation(lead, sumsOf(others)) || 0;
+  const lead = groups[0];
+  const together = sum(groups.map((group) => group.mean));
+  if (!lead || together < ONE_GPU.least || together > ONE_GPU.most) return undefined;
+  if (Math.sqrt(lead.variance) < LEAST_MOVEMENT) return undefined;
+  const opposition = -correlation(lead, dutiesOf(sumsOf(groups.slice(1).map(valuesOf)))) || 0;
   const stretches = stretchesOf(lead);
   const earlier = stretches.slice(0, -1);
   const goesOn = (stretches.at(-1) as number) <= 2 * Math.max(...earlier) + (3 * MINUTE) / step;
@@ -107,7 +151,7 @@ function turnsIn(readings: readonly number[][], step: number, reportSeconds: num
     opposition,
     isClear: opposition >= CLEAR.opposition && errors >= CLEAR.errors && earlier.length >= FEWEST_HANDOVERS && goesOn,
     groups: groups.length,
-    totalDuty: sum(rows.map(mean)),
+    totalDuty: sum(rows.map((row) => row.mean)),
     seconds,
     turnSeconds: seconds / stretches.length,
   };
@@ -120,7 +164,8 @@ function turns(view: JobView): Turns | undefined {
     return undefined;
   const reportSeconds = view.device.info.reportSeconds ?? MINUTE;
   const hour = view.once(lastHour);
-  const minutes = grid.rows.map((_, position) => hour.row('busy', position));
+  const cells = hour.cellsOf('busy');
+  const minutes = grid.rows.map((_, position) => cells.slice(position * hour.minutes, (position + 1) * hour.minutes));
   const slow = turnsIn(minutes, MINUTE, reportSeconds);
   if (slow?.isClear) return slow;
 

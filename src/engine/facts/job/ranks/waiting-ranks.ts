@@ -1,6 +1,6 @@
 import { mean } from '../../../../util/statistics.js';
 import { IDLE_LEVEL } from '../../../telemetry/activity.js';
-import { activityOf } from '../../../telemetry/activity-cache.js';
+import { activityOf, COLUMN_STARTS } from '../../../telemetry/activity-cache.js';
 import type { FactGroup } from '../../fact.js';
 import type { GridRow } from '../../grid.js';
 import { isCoupled } from '../about.js';
@@ -30,7 +30,7 @@ function firstLeads(view: JobView): boolean {
 function aloneIn(rows: readonly GridRow[], minute: number): GridRow | undefined {
   let alone: GridRow | undefined;
   for (const row of rows) {
-    const { work } = activityOf(row.device).read(minute);
+    const work = activityOf(row.device).at(COLUMN_STARTS.work, minute);
     if (work < IDLE_LEVEL) continue;
     if (alone || Number.isNaN(work)) return undefined;
     alone = row;
