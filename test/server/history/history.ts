@@ -43,8 +43,9 @@ export const bodiesOf = (jobs: PastJob[], identity = (job: PastJob) => ({ holder
 
 /** Answers queries as Prometheus would. `amend` may change an answer, given the time that was asked for. */
 export async function serveHistory(jobs: PastJob[], amend = (answer, _span) => answer) {
-  const server = await startHttp((request) => {
-    const query = new URL(request.url, server.url).searchParams;
+  const server = await startHttp((request, response) => {
+    const { pathname, searchParams: query } = new URL(request.url, server.url);
+    if (pathname !== '/api/v1/query') return response.writeHead(404).end();
     const [, names, seconds] = /__name__=~"([^"]*)".*\[(\d+)s\]$/.exec(query.get('query'));
     const [to, name] = [Number(query.get('time')), 'DCGM_FI_DEV_GPU_UTIL'];
     const from = to - Number(seconds);
