@@ -1,6 +1,12 @@
 import type { ReportBody } from '../../engine/telemetry/report.js';
 import type { SignalName, Signals } from '../../engine/telemetry/signals.js';
+import { insert } from '../../util/statistics.js';
 import type { DeviceNames } from '../exporters/gpu-series.js';
+
+interface Total {
+  sum: number;
+  count: number;
+}
 
 /** One GPU or MIG instance of a recording, with the plain statistics of its samples. */
 export class RecordedGpu {
@@ -10,7 +16,9 @@ export class RecordedGpu {
   usedByLogger = false;
   /** Whether a scheduler gave this GPU to the logged run, where the log says. */
   isAllocated: boolean | undefined;
-  private readonly totals = new Map<SignalName, { sum: number; count: number }>();
+  private readonly totals = new Map<SignalName, Total>();
+  /** The totals of the signals that `addValues` was given last, in their order. */
+  private inOrder: { signals: readonly SignalName[]; totals: (Total | undefined)[]; used: number } | undefined;
 
   constructor(
     readonly node: string,
@@ -20,20 +28,41 @@ export class RecordedGpu {
   add(signals: Signals): void {
     this.samples++;
     for (const key in signals) {
-      const name = key as SignalName;
-      const total = this.totals.get(name);
-      if (total) {
-        total.sum += signals[name] ?? 0;
-        total.count++;
-      } else this.totals.set(name, { sum: signals[name] ?? 0, count: 1 });
+      const total = this.totalOf(key as SignalName);
+      total.sum += signals[key as SignalName] ?? 0;
+      total.count++;
     }
-    const peak = signals.memoryPeakBytes ?? signals.memoryUsedBytes;
-    if (peak !== undefined) this.peakMemoryBytes = Math.max(peak, this.peakMemoryBytes ?? 0);
+    this.notePeak(signals.memoryPeakBytes ?? signals.memoryUsedBytes ?? Number.NaN);
+  }
+
+  /** Adds a table's row, which has a value or NaN for each of `signals`. */
+  addValues(signals: readonly SignalName[], values: readonly number[]): void {
+    this.samples++;
+    if (this.inOrder?.signals !== signals)
+      this.inOrder = { signals, totals: signals.map(() => undefined), used: signals.indexOf('memoryUsedBytes') };
+    const { totals, used } = this.inOrder;
+    for (let at = 0; at < values.length; at++) {
+      const value = values[at] as number;
+      if (Number.isNaN(value)) continue;
+      totals[at] ??= this.totalOf(signals[at] as SignalName);
+      const total = totals[at] as Total;
+      total.sum += value;
+      total.count++;
+      if (at === used) this.notePeak(value);
+    }
   }
 
   /** Each signal's mean, over the samples that have a value for it. */
   get mean(): Signals {
     return Object.fromEntries([...this.totals].map(([name, { sum, count }]) => [name, sum / count]));
+  }
+
+  private totalOf(name: SignalName): Total {
+    return this.totals.get(name) ?? insert(this.totals, name, { sum: 0, count: 0 });
+  }
+
+  private notePeak(bytes: number): void {
+    if (bytes > (this.peakMemoryBytes ?? -1)) this.peakMemoryBytes = bytes;
   }
 }
 

@@ -96,11 +96,24 @@ export interface Lines {
   unended: boolean;
 }
 
+/** Several lines as one text, in which a line feed follows each unless it is `unended`. */
+export interface Passage extends Omit<Lines, 'texts'> {
+  text: string;
+}
+
 /** A crash leaves NULs in a log, and files joined end to end leave byte-order marks. */
 const STRAY_CHARACTERS = /[\0\ufeff]/g;
+/** Those, and what begins a colour code. Looking for each is many times quicker than a regular expression. */
+const SIGNS_OF_CLUTTER = ['\0', '\ufeff', '\x1b', '\x9b'];
 
-/** Gives lines without colour codes, in batches, because awaiting each line would cost more than parsing it. */
-export async function* splitLines(chunks: AsyncIterable<string>, longestLine: number): AsyncIterable<Lines> {
+function plainText(text: string): string {
+  const isCluttered = SIGNS_OF_CLUTTER.some((sign) => text.includes(sign));
+  const plain = isCluttered ? stripVTControlCharacters(text).replace(STRAY_CHARACTERS, '') : text;
+  return plain.includes('\r') ? plain.replace(/\r\n?/g, '\n') : plain;
+}
+
+/** Gives whole lines without colour codes, in batches, because awaiting each line would cost more than parsing it. */
+export async function* splitPassages(chunks: AsyncIterable<string>, longestLine: number): AsyncIterable<Passage> {
   let rest = '';
   let first = 1;
   let afterReturn = false;
@@ -108,17 +121,22 @@ export async function* splitLines(chunks: AsyncIterable<string>, longestLine: nu
     if (chunk === '') continue;
     const text: string = afterReturn && chunk.startsWith('\n') ? chunk.slice(1) : chunk;
     afterReturn = text.endsWith('\r');
-    const plain = stripVTControlCharacters(text).replace(STRAY_CHARACTERS, '');
-    const texts = plain.split(text.includes('\r') ? /\r\n?|\n/ : '\n');
-    texts[0] = rest + texts[0];
-    rest = texts.pop() ?? '';
-    if (texts.length > 0) yield { first, texts, unended: false };
-    first += texts.length;
+    const plain = plainText(text);
+    const end = plain.lastIndexOf('\n') + 1;
+    if (end > 0) yield { first, text: rest + plain.slice(0, end), unended: false };
+    rest = end > 0 ? plain.slice(end) : rest + plain;
+    for (let at = plain.indexOf('\n'); at >= 0; at = plain.indexOf('\n', at + 1)) first++;
     if (rest.length > longestLine) {
       throw new UserError(`line ${first} is longer than ${formatBytes(longestLine)}; check that this is a GPU log`);
     }
   }
-  if (rest !== '') yield { first, texts: [rest], unended: true };
+  if (rest !== '') yield { first, text: rest, unended: true };
+}
+
+export async function* splitLines(chunks: AsyncIterable<string>, longestLine: number): AsyncIterable<Lines> {
+  for await (const { first, text, unended } of splitPassages(chunks, longestLine)) {
+    yield { first, texts: (unended ? text : text.slice(0, -1)).split('\n'), unended };
+  }
 }
 
 /** The first `characters` of a text, or a little more, and the whole text still unread. */

@@ -1,6 +1,6 @@
 import { UserError } from '../../../util/errors.js';
 import { Header, readHeader } from '../table/header.js';
-import type { Row } from '../table/rows.js';
+import type { Row } from '../table/row.js';
 import { StampLines } from '../table/shell-lines.js';
 import { SkippedRows } from '../table/skipped-rows.js';
 import { LONGEST_LINE, openRows } from '../table/table.js';

@@ -3,12 +3,16 @@ import { plural } from '../../../util/format.js';
 import { type Field, isInt32Blank, readField } from '../../exporters/dcgm-fields.js';
 import { excerpt } from '../excerpt.js';
 import { type Column, isRatio, scaleOf } from './columns.js';
+import { cellAt, isDigit, type Row, ScannedRow } from './row.js';
 
 const AMOUNT = /^([+-]?[\d.,' ]*\d\.?(?:e[+-]?\d+)?) ?([a-z%/]*)$/i;
 /** `1,234` or `1.234`. */
 const THOUSANDS_OR_DECIMALS = /^[1-9]\d{0,2}[.,]\d{3}$/;
 /** As nvidia-smi writes it: `71.25 W`. */
 const PLAIN_AMOUNT = /^(\d+(?:\.\d+)?) ?([A-Za-z%]+)$/;
+/** Up to this many digits make an exact integer, and one division then rounds as `Number` would. */
+const EXACT_DIGITS = 15;
+const SPACE = 0x20;
 const FLOAT_BLANK = 2 ** 47;
 /** SM activity under MIG overshoots 1 a little, so only a value above this is taken for a percentage. */
 const BEYOND_ANY_RATIO = 2;
@@ -96,7 +100,9 @@ export class ColumnReader {
   /** A withheld column's cells are still watched, but give no readings. */
   isWithheld = false;
   private unitIsStated: boolean;
-  private cellUnit: { unit: string; field: Field | undefined } | undefined;
+  private cellUnit: { unit: string; bytes: Uint8Array; field: Field | undefined } | undefined;
+  private lastBlank = '';
+  private readonly markCode: number;
   private readings = 0;
   private highest = 0;
   private fractions = 0;
@@ -119,6 +125,7 @@ export class ColumnReader {
     const scale = scaleOf(field.reading, column.unit);
     this.field = { ...field, scale: scale ?? field.scale };
     this.unitIsStated = scale !== undefined;
+    this.markCode = (mark ?? '.').charCodeAt(0);
   }
 
   get isPercent(): boolean {
@@ -138,11 +145,46 @@ export class ColumnReader {
     if (this.isWithheld && !this.problem(isAtWork)) [this.isWithheld, this.resumedAfter] = [false, line];
   }
 
-  read(cell: string, line: number): number | undefined {
-    if (cell === '' || this.ambiguity) return undefined;
+  /** NaN is no reading. */
+  read(row: Row): number {
+    if (this.ambiguity) return Number.NaN;
+    let value = row instanceof ScannedRow ? this.readPlain(row) : Number.NaN;
+    if (Number.isNaN(value)) value = this.readAny(cellAt(row, this.place) ?? '', row.line) ?? Number.NaN;
+    return this.isWithheld ? Number.NaN : value;
+  }
+
+  /** Reads a possible value in plain digits, with no unit or the last one seen. NaN leaves the cell to `readAny`. */
+  private readPlain(row: ScannedRow): number {
+    const { bytes } = row;
+    const from = row.from(this.place);
+    const to = row.to(this.place);
+    let raw = 0;
+    let divisor = 1;
+    let at = from;
+    for (; at < to && isDigit(bytes[at] as number); at++) raw = 10 * raw + ((bytes[at] as number) - 48);
+    if (at === from) return Number.NaN;
+    if (at < to && bytes[at] === this.markCode) {
+      for (at++; at < to && isDigit(bytes[at] as number); at++, divisor *= 10)
+        raw = 10 * raw + ((bytes[at] as number) - 48);
+      if (divisor === 1 || this.pointMayGroup) return Number.NaN;
+      raw /= divisor;
+    }
+    if (at - from > EXACT_DIGITS || isSentinel(raw)) return Number.NaN;
+    let field: Field | undefined = this.field;
+    if (at < to) {
+      if (bytes[at] === SPACE) at++;
+      field = this.cellUnit && row.spells(at, to, this.cellUnit.bytes) ? this.cellUnit.field : undefined;
+    }
+    const value = field && readField(field, raw);
+    if (value === undefined) return Number.NaN;
+    this.count(raw, value);
+    return value;
+  }
+
+  private readAny(cell: string, line: number): number | undefined {
+    if (cell === '' || cell === this.lastBlank) return undefined;
     try {
-      const value = this.readCell(cell, line);
-      return this.isWithheld ? undefined : value;
+      return this.readCell(cell, line);
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       this.ambiguity = `line ${line}: ${error.message}`;
@@ -155,7 +197,10 @@ export class ColumnReader {
     let field: Field | undefined = this.field;
     if (Number.isNaN(raw)) {
       const amount = readAmount(cell, this.mark);
-      if (!amount && isBlank(cell)) return undefined;
+      if (!amount && isBlank(cell)) {
+        this.lastBlank = cell;
+        return undefined;
+      }
       raw = amount?.[0] ?? Number.NaN;
       if (amount?.[1]) field = this.fieldIn(amount[1]);
     }
@@ -167,12 +212,16 @@ export class ColumnReader {
       if (raw > BEYOND_ANY_RATIO && raw <= 100) this.percentages++;
       return undefined;
     }
+    this.count(raw, value);
+    return value;
+  }
+
+  private count(raw: number, value: number): void {
     this.readings++;
     this.sum += value;
     this.highest = Math.max(this.highest, raw);
     if (raw > 0 && raw < 1) this.fractions++;
     this.hasDecimals ||= !Number.isInteger(raw);
-    return value;
   }
 
   /** Why the column cannot be trusted, if so. `isAtWork` is what the GPU's other columns show. */
@@ -230,7 +279,11 @@ export class ColumnReader {
   private fieldIn(unit: string): Field | undefined {
     if (this.cellUnit?.unit !== unit) {
       const scale = scaleOf(this.field.reading, unit);
-      this.cellUnit = { unit, field: scale === undefined ? undefined : { ...this.field, scale } };
+      this.cellUnit = {
+        unit,
+        bytes: Buffer.from(unit),
+        field: scale === undefined ? undefined : { ...this.field, scale },
+      };
       this.unitIsStated ||= scale !== undefined;
     }
     return this.cellUnit.field;

@@ -1,9 +1,12 @@
+import type { SignalName } from '../../../engine/telemetry/signals.js';
 import { UserError } from '../../../util/errors.js';
-import type { Readings } from '../../exporters/dcgm-fields.js';
+import { known } from '../../../util/statistics.js';
+import type { ReadingName } from '../../exporters/dcgm-fields.js';
 import { ColumnReader, isBlank, provenMark } from './column-reader.js';
 import type { Column, Role } from './columns.js';
 import type { Header } from './header.js';
-import type { Row } from './rows.js';
+import { cellAt, type Row } from './row.js';
+import { deriveSignals, noReadings, PLACE, signalsFrom } from './row-signals.js';
 
 const ACTIVITY = new Set(['duty', 'dutyRatio', 'engineActive', 'smActive']);
 /** Below this, a rounded percentage says too little about its whole. */
@@ -13,12 +16,20 @@ const AT_WORK = { activity: 0.05, shareOfPowerLimit: 0.5, watts: 250 };
 
 const showsActivity = ({ field }: ColumnReader): boolean => ACTIVITY.has(field.reading);
 
-const wholeOf = (part: number | undefined, percent: number): number | undefined =>
-  part && percent >= LEAST_TELLING_PERCENT ? Math.round((100 * part) / percent) : undefined;
+const wholeOf = (part: number, percent: number): number =>
+  part && percent >= LEAST_TELLING_PERCENT ? Math.round((100 * part) / percent) : Number.NaN;
+
+const { memoryUsedBytes, memoryFreeBytes, memoryTotalBytes, powerWatts, powerLimitWatts, throttleReasons } = PLACE;
 
 /** Reads the columns about one GPU: all of a row's, unless its GPUs stand side by side. */
 export class GpuColumns {
   readonly readers: ColumnReader[];
+  /** The signals that these columns can give. */
+  readonly signals: readonly SignalName[];
+  private readonly readings = noReadings();
+  private readonly noValues: number[];
+  private readonly placesOfReaders: number[];
+  private readonly placesOfSignals: number[];
   private readonly at: Partial<Record<Role, number>> = {};
 
   /** `head` is the first rows under the header. A column that they show to be spoiled is left out from the start. */
@@ -40,37 +51,49 @@ export class GpuColumns {
         ({ place, column, field, mark }) => new ColumnReader(place, column, field, mark ?? usualMark, pointMayGroup),
       );
     const trials = newReaders();
-    for (const trial of trials) for (const { cells, line } of head) trial.read(cells[trial.place] ?? '', line);
+    for (const trial of trials) for (const row of head) trial.read(row);
     this.readers = newReaders();
     const spoiled = this.readers.filter((_, place) => trials[place]?.problem(isAtWork(trials)));
     // With nothing else to go by, the rest of the log decides.
     if (!this.main.every((reader) => spoiled.includes(reader))) for (const reader of spoiled) reader.withhold();
+
+    const readings: ReadingName[] = columns.map(({ field }) => field.reading);
+    this.placesOfReaders = readings.map((reading) => PLACE[reading]);
+    if (this.at.memoryPercent !== undefined) readings.push('memoryTotalBytes', 'memoryUsedBytes');
+    if (this.at.powerPercent !== undefined) readings.push('powerLimitWatts');
+    this.signals = signalsFrom(readings);
+    this.placesOfSignals = this.signals.map((signal) => PLACE[signal]);
+    this.noValues = Array.from(this.signals, () => Number.NaN);
   }
 
   /** The cell of a column that says something about the GPU, such as its model. */
-  cell({ cells }: Row, role: Role): string | undefined {
-    const cell = cells[this.at[role] ?? -1];
+  cell(row: Row, role: Role): string | undefined {
+    const cell = cellAt(row, this.at[role]);
     return cell === undefined || isBlank(cell) ? undefined : cell;
   }
 
-  read(row: Row): Readings {
-    const readings: Readings = {};
-    for (const reader of this.readers) {
-      const value = reader.read(row.cells[reader.place] ?? '', row.line);
-      const { reading } = reader.field;
-      if (value !== undefined) readings[reading] = Math.max(value, readings[reading] ?? 0);
+  /** The row's value of each of `signals`, where NaN is no reading. */
+  read(row: Row): number[] {
+    const { readers, readings, placesOfReaders, placesOfSignals } = this;
+    for (let at = 0; at < readers.length; at++) readings[placesOfReaders[at] as number] = Number.NaN;
+    for (let at = 0; at < placesOfSignals.length; at++) readings[placesOfSignals[at] as number] = Number.NaN;
+    for (let at = 0; at < readers.length; at++) {
+      const value = (readers[at] as ColumnReader).read(row);
+      const place = placesOfReaders[at] as number;
+      if (!Number.isNaN(value)) readings[place] = Math.max(value, readings[place] || 0);
     }
     // A logged total is preferred to the sum of used and free memory.
-    if (readings.memoryTotalBytes) readings.memoryFreeBytes = undefined;
-    if (this.at.memoryPercent !== undefined) {
-      const [percent, total] = [this.percent(row, 'memoryPercent'), readings.memoryTotalBytes];
-      if (total === undefined) readings.memoryTotalBytes = wholeOf(readings.memoryUsedBytes, percent);
-      else if (percent <= 100) readings.memoryUsedBytes ??= (total * percent) / 100;
-    }
-    if (this.at.powerPercent !== undefined) {
-      readings.powerLimitWatts ??= wholeOf(readings.powerWatts, this.percent(row, 'powerPercent'));
-    }
-    return readings;
+    if (readings[memoryTotalBytes]) readings[memoryFreeBytes] = Number.NaN;
+    this.addPercentages(row);
+    deriveSignals(readings);
+    const values = this.noValues.slice();
+    for (let at = 0; at < values.length; at++) values[at] = readings[placesOfSignals[at] as number] as number;
+    return values;
+  }
+
+  /** The clock event mask of the row that was read last. */
+  get throttleReasons(): number | undefined {
+    return known(this.readings[throttleReasons] as number);
   }
 
   /** Takes back a column that later rows have shown to be sound, as memory that only began small. */
@@ -101,6 +124,20 @@ export class GpuColumns {
   /** The columns that a verdict rests on. */
   private get main(): ColumnReader[] {
     return this.readers.some(showsActivity) ? this.readers.filter(showsActivity) : this.readers;
+  }
+
+  /** Works out a part from its whole, or the whole from its part. */
+  private addPercentages(row: Row): void {
+    const { readings } = this;
+    if (this.at.memoryPercent !== undefined) {
+      const percent = this.percent(row, 'memoryPercent');
+      const [used, total] = [readings[memoryUsedBytes] as number, readings[memoryTotalBytes] as number];
+      if (Number.isNaN(total)) readings[memoryTotalBytes] = wholeOf(used, percent);
+      else if (percent <= 100 && Number.isNaN(used)) readings[memoryUsedBytes] = (total * percent) / 100;
+    }
+    if (this.at.powerPercent !== undefined && Number.isNaN(readings[powerLimitWatts])) {
+      readings[powerLimitWatts] = wholeOf(readings[powerWatts] as number, this.percent(row, 'powerPercent'));
+    }
   }
 
   private percent(row: Row, role: Role): number {

@@ -1,11 +1,12 @@
 import { REPORT_LIMITS } from '../../../engine/telemetry/report.js';
 import { UserError } from '../../../util/errors.js';
+import { insert } from '../../../util/statistics.js';
 import type { RecordedGpu } from '../recorded-gpus.js';
 import type { ReadOptions } from '../recording.js';
 import { isBlank } from './column-reader.js';
 import type { Role } from './columns.js';
 import type { GpuColumns } from './gpu-columns.js';
-import type { Row } from './rows.js';
+import { cellAt, type Row } from './row.js';
 
 const MAX_GPUS_IN_NODE = 16;
 const NAMING_ROLES: Role[] = ['entity', 'uuid', 'pciBusId', 'serial'];
@@ -59,24 +60,31 @@ function findPolls(rows: readonly Row[], times: readonly (number | undefined)[])
   return { gpus: byHeader ?? periodOfMemory(rows) ?? 1, longestStepWithin: Number.POSITIVE_INFINITY };
 }
 
-function cellOf({ header, cells }: Row, role: Role): string | undefined {
-  const place = header.at[role];
-  return place === undefined ? undefined : cells[place];
-}
+const cellOf = (row: Row, role: Role): string | undefined => cellAt(row, row.header.at[role]);
 
 function textOf(row: Row, role: Role): string | undefined {
   const cell = cellOf(row, role);
   return cell === undefined || isBlank(cell) ? undefined : cell.replace(/\s+/g, ' ').slice(0, REPORT_LIMITS.idLength);
 }
 
+/** The cells that name a GPU. */
+interface Naming {
+  node: string | undefined;
+  written: string;
+  instance: string | undefined;
+  gpu: RecordedGpu;
+  /** What came after it last time. A log lists its GPUs in the same order at each poll, so this saves a look-up. */
+  next: Naming | undefined;
+}
+
 /** Tells which GPU each row of a table is about. */
 export class RowGpus {
   /** Set for a table that does not name its GPUs. */
   readonly polls: Polls | undefined;
-  private readonly known = new Map<string, RecordedGpu>();
+  private readonly known = new Map<string, Naming>();
+  private last: Naming | undefined;
   private readonly cardsOnNode = new Map<string, Map<string, number>>();
   private readonly indexIsRowNumber: boolean;
-  private lastCard = 0;
   private placeInPoll = -1;
   private lastTime = Number.NaN;
 
@@ -98,15 +106,26 @@ export class RowGpus {
   /** Returns `other` for a row about a switch, a CPU or the like, and undefined for one with no readable index. */
   of(row: Row, time: number | undefined): RecordedGpu | 'other' | undefined {
     const written = this.polls ? this.nextInPoll(this.polls, row, time) : this.writtenName(row);
-    const key = `${cellOf(row, 'node')}\n${written}\n${cellOf(row, 'gpuInstance')}`;
-    const gpu = this.known.get(key) ?? this.register(row, written, key);
-    if (typeof gpu === 'object') this.lastCard = gpu.names.index ?? 0;
-    return gpu;
+    const node = cellAt(row, row.header.at.node);
+    const instance = cellAt(row, row.header.at.gpuInstance);
+    let naming = this.last?.next;
+    if (!naming || naming.written !== written || naming.node !== node || naming.instance !== instance) {
+      const key = `${node}\n${written}\n${instance}`;
+      naming = this.known.get(key);
+      if (!naming) {
+        const gpu = this.register(row, written);
+        if (typeof gpu !== 'object') return gpu;
+        naming = insert(this.known, key, { node, written, instance, gpu, next: undefined });
+      }
+      if (this.last) this.last.next = naming;
+    }
+    this.last = naming;
+    return naming.gpu;
   }
 
   /** The GPU of some of a row's columns, where GPUs stand side by side. Returns `other` if the row has nothing of it. */
   beside(row: Row, columns: GpuColumns): RecordedGpu | 'other' {
-    if (columns.readers.every(({ place }) => isBlank(row.cells[place] ?? ''))) return 'other';
+    if (columns.readers.every(({ place }) => isBlank(cellAt(row, place) ?? ''))) return 'other';
     const { index, node = this.options.node } = columns.gpu ?? {};
     const model = columns.cell(row, 'model')?.slice(0, REPORT_LIMITS.idLength);
     const gpu = this.options.recordedGpus.gpu(node.slice(0, REPORT_LIMITS.idLength), { index, model });
@@ -117,8 +136,8 @@ export class RowGpus {
   }
 
   private writtenName(row: Row): string {
-    const index = cellOf(row, 'entity') ?? (this.indexIsRowNumber ? undefined : cellOf(row, 'index'));
-    return index ?? cellOf(row, 'uuid') ?? cellOf(row, 'pciBusId') ?? cellOf(row, 'serial') ?? '0';
+    const { entity, index, uuid, pciBusId, serial } = row.header.at;
+    return cellAt(row, entity ?? (this.indexIsRowNumber ? undefined : index) ?? uuid ?? pciBusId ?? serial) ?? '0';
   }
 
   private nextInPoll({ gpus, longestStepWithin }: Polls, row: Row, time = Number.NaN): string {
@@ -128,17 +147,17 @@ export class RowGpus {
     return String(this.placeInPoll);
   }
 
-  private register(row: Row, written: string, key: string): RecordedGpu | 'other' | undefined {
+  private register(row: Row, written: string): RecordedGpu | 'other' | undefined {
     if (OTHER_ENTITY.test(written)) return 'other';
     const node = textOf(row, 'node') ?? this.options.node;
     const instance = INSTANCE.exec(written)?.[1] ?? INDEX.exec(cellOf(row, 'gpuInstance') ?? '')?.[1];
     // dcgmi lists an instance under its card.
-    const index = INSTANCE.test(written) ? this.lastCard : this.indexOf(row, node, written);
+    const index = INSTANCE.test(written) ? (this.last?.gpu.names.index ?? 0) : this.indexOf(row, node, written);
     if (index === undefined) return undefined;
     if (this.known.size >= MAX_GPUS) {
       throw new UserError(`line ${row.line}: more than ${MAX_GPUS} GPUs; check the columns that name the GPU and node`);
     }
-    const gpu = this.options.recordedGpus.gpu(node, {
+    return this.options.recordedGpus.gpu(node, {
       index,
       uuid: textOf(row, 'uuid'),
       model: textOf(row, 'model'),
@@ -146,8 +165,6 @@ export class RowGpus {
       gpuInstance: instance === undefined ? undefined : Number(instance),
       migProfile: textOf(row, 'migProfile'),
     });
-    this.known.set(key, gpu);
-    return gpu;
   }
 
   /** GPUs that are known only by an id are numbered as they appear, which is nvidia-smi's own order. */

@@ -1,21 +1,12 @@
 import { UserError } from '../../../util/errors.js';
 import { plural } from '../../../util/format.js';
-import type { Lines } from '../text-stream.js';
+import type { Passage } from '../text-stream.js';
 import { isBlank } from './column-reader.js';
 import { type Header, readHeader, splitCells, withoutHash } from './header.js';
+import { isDigit, type Row, type ScannedRow } from './row.js';
+import { RowScanner } from './row-scanner.js';
 import { fieldsWithoutHeader, isEchoedCommand, StampLines } from './shell-lines.js';
 import { SkippedRows } from './skipped-rows.js';
-
-export interface Row {
-  header: Header;
-  cells: string[];
-  line: number;
-  /** The first row under a header, which may be a repeated one. */
-  followsHeader: boolean;
-  unended: boolean;
-  /** The time on the last line above that held nothing else. */
-  stamp?: string;
-}
 
 export const EXPECTED =
   "expected nvidia-smi CSV, dmon or screens, dcgmi dmon, a W&B run, CSV of rocm-smi, amd-smi or nvitop, Prometheus range JSON or an agent's record";
@@ -27,8 +18,18 @@ const SUMMARY = /(?:^|[,;\t|])[\s"]*(?:grand )?(?:total|sum|mean|average)s?:?[\s
 const UNITS_UNDER_DMON = /(^|\s)(#|id\b)/i;
 const LOOKS_LIKE_DATA = /^[^,;\t]*\d[^,;\t]*([,;\t].*\d.*)+$/;
 
-const startsWithDigit = (cell: string): boolean => cell.charCodeAt(0) >= 48 && cell.charCodeAt(0) <= 57;
+const startsWithDigit = (cell: string): boolean => isDigit(cell.charCodeAt(0));
 const hasOpenQuote = (text: string): boolean => /(^|[,;\t|]) *"[^"]*$/.test(text) && text.split('"').length % 2 === 0;
+
+/** Whether `readLine` would take this line for a row without asking if it is a header, a stamp or a summary. */
+function isPlainlyData(row: ScannedRow, text: string, start: number, end: number): boolean {
+  const second = row.length > 1 ? row.header.names[1] : undefined;
+  if (second && row.initial(1) === second.charCodeAt(0) && row.cell(1) === second) return false;
+  if (isDigit(row.bytes[start] as number)) return true;
+  let place = 0;
+  while (place < row.length && !isDigit(row.initial(place))) place++;
+  return place < row.length && !SUMMARY.test(text.slice(start, end));
+}
 
 /** Finds a table's rows among titles, repeated headers, units and stray lines, and counts what it skips. */
 export class RowReader {
@@ -39,7 +40,8 @@ export class RowReader {
   private followsHeader = false;
   private openRow: string[] = [];
   private readonly stamps = new StampLines();
-  private lastCells: readonly string[] = [];
+  private readonly scanner = new RowScanner();
+  private last: Pick<Row, 'cells'> = { cells: [] };
   private readonly hasGivenColumns: boolean;
   private firstText: string | undefined;
 
@@ -51,12 +53,22 @@ export class RowReader {
     }
   }
 
-  read({ first, texts, unended }: Lines): Row[] {
+  read({ first, text, unended }: Passage): Row[] {
     const rows: Row[] = [];
-    for (const [offset, text] of texts.entries()) {
-      const joined = this.joinQuoted(text, first + offset, unended);
-      const row = joined === undefined ? undefined : this.readLine(joined, first + offset, unended);
+    const mayScan = !unended && !text.includes('--query-gpu');
+    if (mayScan) this.scanner.load(text);
+    for (let start = 0, line = first; start < text.length; line++) {
+      const scanned = mayScan && this.scanLine(text, start, line);
+      if (scanned) {
+        rows.push(scanned);
+        start = this.scanner.next;
+        continue;
+      }
+      const end = unended ? text.length : text.indexOf('\n', start);
+      const joined = this.joinQuoted(text.slice(start, end), line, unended);
+      const row = joined === undefined ? undefined : this.readLine(joined, line, unended);
       if (row) rows.push(row);
+      start = end + 1;
     }
     if (!this.header && first > LINES_SEARCHED_FOR_HEADER) this.checkHeader();
     this.skipped.kept += rows.length;
@@ -71,6 +83,21 @@ export class RowReader {
       );
     }
     if (!this.header) throw new UserError(`not a GPU log; ${EXPECTED}`);
+  }
+
+  /** The quick way, which takes nearly every line of a long log and leaves the others to `readLine`. */
+  private scanLine(text: string, start: number, line: number): Row | undefined {
+    const { header, scanner } = this;
+    if (!header || header.isAligned || header.dialect?.restate) return undefined;
+    if (this.openRow.length > 0 || this.firstText === undefined) return undefined;
+    const row = scanner.scan(start, header);
+    if (!row || !isPlainlyData(row, text, start, scanner.next - 1)) return undefined;
+    row.line = line;
+    row.followsHeader = this.followsHeader;
+    row.stamp = this.stamps.latest;
+    this.followsHeader = false;
+    this.last = row;
+    return row;
   }
 
   /** A quoted cell may contain line breaks. */
@@ -109,8 +136,8 @@ export class RowReader {
     }
     const { followsHeader } = this;
     this.followsHeader = false;
-    const restated = header.dialect?.restate?.(header.columns, cells, this.lastCells) ?? cells;
-    this.lastCells = cells;
+    const restated = header.dialect?.restate?.(header.columns, cells, this.last.cells) ?? cells;
+    this.last = { cells };
     return { header, cells: restated, line, followsHeader, unended, stamp: this.stamps.latest };
   }
 

@@ -1,26 +1,22 @@
 import { REPORT_LIMITS } from '../../../engine/telemetry/report.js';
-import type { Signals } from '../../../engine/telemetry/signals.js';
 import { UserError } from '../../../util/errors.js';
 import { formatDuration, formatList } from '../../../util/format.js';
 import { mean } from '../../../util/statistics.js';
-import { signalsOf } from '../../exporters/dcgm-fields.js';
 import { excerpt } from '../excerpt.js';
+import type { GpuSample } from '../polls.js';
 import type { RecordedGpu } from '../recorded-gpus.js';
 import type { ReadOptions } from '../recording.js';
 import { mayBeCut } from './column-reader.js';
 import { TIME_UNITS } from './columns.js';
 import { GpuColumns } from './gpu-columns.js';
 import type { Header } from './header.js';
+import { cellAt, type Row } from './row.js';
 import { RowGpus, rowsInPoll } from './row-gpus.js';
-import type { Row } from './rows.js';
 import type { SkippedRows } from './skipped-rows.js';
 import { PLACEHOLDER_TIME, Timestamps } from './timestamps.js';
 
-export interface Sample {
+export interface Sample extends GpuSample {
   time: number;
-  gpu: RecordedGpu;
-  signals: Signals;
-  throttleReasons: number | undefined;
   line: number;
 }
 
@@ -33,9 +29,11 @@ const ROUND_INTERVALS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 
 const FEWEST_ROWS_FOR_ENERGY = 10;
 const MOST_COLUMNS_NAMED = 30;
 
-function timeText({ header: { timeCells }, cells, stamp = '' }: Row): string {
-  if (timeCells.length === 0) return stamp;
-  return timeCells.length === 1 ? (cells[timeCells[0] ?? 0] ?? '') : timeCells.map((place) => cells[place]).join(' ');
+function timeText(row: Row): string {
+  const { timeCells } = row.header;
+  if (timeCells.length === 0) return row.stamp ?? '';
+  if (timeCells.length === 1) return cellAt(row, timeCells[0]) ?? '';
+  return timeCells.map((place) => cellAt(row, place)).join(' ');
 }
 
 const timestampsOf = (header: Header): Timestamps => new Timestamps(TIME_UNITS.get(header.column('time')?.unit ?? ''));
@@ -164,11 +162,10 @@ export class SampleReader {
       if (gpu === undefined) return 'no GPU index';
       if (gpu === 'other') continue;
       if (stamp !== undefined) this.checkOverlap(row, gpu, stamp);
-      const readings = columns.read(row);
-      const signals = signalsOf(readings);
-      gpu.add(signals);
-      const { throttleReasons } = readings;
-      samples.push({ time: stamp ?? this.timeOfRound(gpu), gpu, signals, throttleReasons, line: row.line });
+      const values = columns.read(row);
+      const { signals, throttleReasons } = columns;
+      gpu.addValues(signals, values);
+      samples.push({ time: stamp ?? this.timeOfRound(gpu), gpu, signals, values, throttleReasons, line: row.line });
     }
     return undefined;
   }

@@ -1,6 +1,7 @@
 import { UserError } from '../../../util/errors.js';
 import { DAY, HOUR, MINUTE } from '../../../util/time.js';
 import { excerpt } from '../excerpt.js';
+import { isDigit } from './row.js';
 
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
 const TIME_OF_DAY = /(?:^|[\sT_,:-])(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?: ?([AP])M)?(?![\d.:])/i;
@@ -8,6 +9,8 @@ const LAST_TIME_OF_DAY = /^(.*\d{4}):(\d\d:\d\d:\d\d.*)$/;
 const COMPACT = /^((?:19|20)\d\d)-?(\d\d)-?(\d\d)[T_ -]?(\d\d)-?(\d\d)-?(\d\d(?:\.\d+)?Z?)$/;
 const ZONE = /^ ?(?:Z|UTC|GMT)?(?: ?([+-])(\d\d):?(\d\d)?)?/i;
 const NUMBER = /^\d+(?:[.,]\d+)?(?:e\+?\d+)?$/i;
+/** Nanoseconds. A much longer fraction would not fit in a number. */
+const LONGEST_FRACTION = 9;
 const EARLIEST_EPOCH = 1e8;
 const SPREADSHEET_DAYS = { from: 36_526, to: 73_050 };
 /** Where a log gives no date, its times count from here. */
@@ -29,6 +32,42 @@ function readDate(text: string): [dayFirst: number | undefined, monthFirst: numb
   return [day, day];
 }
 
+/** What a timestamp says apart from its seconds. */
+interface Minute {
+  ofDay: number;
+  hasDate: boolean;
+  /** How far its zone is ahead of UTC, if it names one. */
+  zoneOffset: number | undefined;
+}
+
+/** A timestamp's text, with the place of its seconds and their fraction. The next will most likely differ only there. */
+interface Pattern {
+  codes: number[];
+  from: number;
+  to: number;
+  minute: Minute;
+}
+
+/** The time of day that `text` gives, if only the digits of its seconds differ from the pattern's. Otherwise NaN. */
+function ofDayLike({ codes, from, to, minute }: Pattern, text: string): number {
+  if (text.length !== codes.length) return Number.NaN;
+  let seconds = 0;
+  let fraction = 0;
+  let divisor = 1;
+  for (let at = 0; at < codes.length; at++) {
+    const code = text.charCodeAt(at);
+    if (at < from || at >= to || at === from + 2) {
+      if (code !== codes[at]) return Number.NaN;
+    } else if (!isDigit(code)) return Number.NaN;
+    else if (at < from + 2) seconds = 10 * seconds + (code - 48);
+    else {
+      fraction = 10 * fraction + (code - 48);
+      divisor *= 10;
+    }
+  }
+  return seconds > 60 ? Number.NaN : minute.ofDay + seconds + fraction / divisor;
+}
+
 /** Turns one log's timestamps into Unix seconds. It remembers the ones before, for midnight and daylight saving. */
 export class Timestamps {
   /** False when only the spacing is real: times of day, elapsed seconds, or a date such as 01/02/2025. */
@@ -36,6 +75,7 @@ export class Timestamps {
   ambiguousDate: string | undefined;
   private lastText = '';
   private lastTime: number | undefined;
+  private pattern: Pattern | undefined;
   private lastDate = '';
   private day = PLACEHOLDER_TIME / DAY;
   private lastReadings: (number | undefined)[] = [];
@@ -48,13 +88,17 @@ export class Timestamps {
 
   read(text: string): number | undefined {
     if (text === this.lastText) return this.lastTime;
-    const time = this.readAny(text);
-    if (time !== undefined) [this.lastText, this.lastTime] = [text, time];
+    const ofDay = this.pattern ? ofDayLike(this.pattern, text) : Number.NaN;
+    const time = this.pattern && !Number.isNaN(ofDay) ? this.timeAt(this.pattern.minute, ofDay) : this.readAny(text);
+    if (time === undefined) return undefined;
+    this.lastText = text;
+    this.lastTime = time;
     return time;
   }
 
   private readAny(text: string): number | undefined {
-    if (text.includes(':')) return this.readCalendar(text.replace(LAST_TIME_OF_DAY, '$1 $2'));
+    this.pattern = undefined;
+    if (text.includes(':')) return this.readCalendar(text.replace(LAST_TIME_OF_DAY, '$1 $2'), text);
     if (COMPACT.test(text)) return this.readCalendar(text.replace(COMPACT, '$1-$2-$3 $4:$5:$6'));
     return NUMBER.test(text) ? this.readNumber(text) : undefined;
   }
@@ -77,21 +121,35 @@ export class Timestamps {
     return seconds >= EARLIEST_EPOCH && seconds < 1e10 ? seconds : undefined;
   }
 
-  private readCalendar(text: string): number | undefined {
+  /** `original` is the text as it was written, where its seconds stand in the same place. */
+  private readCalendar(text: string, original?: string): number | undefined {
     const match = TIME_OF_DAY.exec(text);
     if (!match) return undefined;
     const [written, hours = '', minutes = '', seconds = '0', fraction = '0', half] = match;
     const hour = half ? (Number(hours) % 12) + (half.toUpperCase() === 'P' ? 12 : 0) : Number(hours);
     if (hour > 23 || Number(minutes) > 59 || Number(seconds) > 60) return undefined;
-    const ofDay = hour * HOUR + Number(minutes) * MINUTE + Number(seconds) + Number(`0.${fraction}`);
     const after = text.slice(match.index + written.length);
     const [zone = '', sign, zoneHours = 0, zoneMinutes = 0] = (after !== '' && ZONE.exec(after)) || [];
     const date = (text.slice(0, match.index) + after.slice(zone.trimEnd().length)).trim();
-    if (date === '') return this.lastDate === '' ? this.onSomeDay(ofDay) : undefined;
-    if (date !== this.lastDate && !this.turnTo(date)) return undefined;
+    if (date === '' ? this.lastDate !== '' : date !== this.lastDate && !this.turnTo(date)) return undefined;
+    const offset = (sign === '-' ? -1 : 1) * (Number(zoneHours) * HOUR + Number(zoneMinutes) * MINUTE);
+    const minute = {
+      ofDay: hour * HOUR + Number(minutes) * MINUTE,
+      hasDate: date !== '',
+      zoneOffset: zone.trim() === '' ? undefined : offset,
+    };
+    if (original !== undefined && match[3] !== undefined && fraction.length <= LONGEST_FRACTION) {
+      const from = match.index + written.indexOf(`${hours}:${minutes}:`) + `${hours}:${minutes}:`.length;
+      const to = from + seconds.length + (match[4] === undefined ? 0 : 1 + fraction.length);
+      this.pattern = { codes: original.split('').map((character) => character.charCodeAt(0)), from, to, minute };
+    }
+    return this.timeAt(minute, minute.ofDay + Number(seconds) + Number(`0.${fraction}`));
+  }
+
+  private timeAt({ hasDate, zoneOffset }: Minute, ofDay: number): number {
+    if (!hasDate) return this.onSomeDay(ofDay);
     const wall = this.day * DAY + ofDay;
-    if (zone.trim() === '') return this.fromLocal(wall);
-    return wall - (sign === '-' ? -1 : 1) * (Number(zoneHours) * HOUR + Number(zoneMinutes) * MINUTE);
+    return zoneOffset === undefined ? this.fromLocal(wall) : wall - zoneOffset;
   }
 
   private onSomeDay(ofDay: number): number {
@@ -128,15 +186,15 @@ export class Timestamps {
 
   /** Converts from this machine's time zone. The hour that repeats in autumn is recognised by the step back in time. */
   private fromLocal(wall: number): number {
-    const hour = wall - (wall % HOUR);
+    const hour = Math.trunc(Math.trunc(wall) / HOUR) * HOUR;
     if (hour !== this.localHour.wall) {
       const local = new Date(new Date(hour * 1000).toISOString().slice(0, -1));
       this.localHour = { wall: hour, offset: this.dated ? local.getTime() / 1000 - hour : 0 };
     }
     const time = wall + this.localHour.offset;
     const step = time + this.repeatedHour - (this.lastTime ?? time);
-    const atNightHour = wall % DAY < 4 * HOUR && wall % HOUR < 2 * MINUTE;
-    if (atNightHour && step >= -HOUR && step < -HOUR + 2 * MINUTE) this.repeatedHour += HOUR;
+    const isAnHourBack = step >= -HOUR && step < -HOUR + 2 * MINUTE;
+    if (isAnHourBack && wall % DAY < 4 * HOUR && wall % HOUR < 2 * MINUTE) this.repeatedHour += HOUR;
     else if (step >= HOUR && this.repeatedHour > 0) this.repeatedHour -= HOUR;
     return time + this.repeatedHour;
   }

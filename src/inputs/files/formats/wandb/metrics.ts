@@ -1,7 +1,7 @@
 import { UserError } from '../../../../util/errors.js';
 import type { ReadOptions, Recording } from '../../recording.js';
 import { Header } from '../../table/header.js';
-import type { Row } from '../../table/rows.js';
+import type { Row } from '../../table/row.js';
 import type { SkippedRows } from '../../table/skipped-rows.js';
 import { openRows } from '../../table/table.js';
 import { familyOf, isGpuMetric, isTime } from './columns.js';
