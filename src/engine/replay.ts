@@ -58,6 +58,11 @@ export class Replay {
     await this.tickUntil(now);
   }
 
+  /** Whether a report that begins at `time` would be the first, or come after another tick. */
+  ticksBefore(time: number): boolean {
+    return this.from > this.to || this.nextTick <= time;
+  }
+
   /** Evaluates the last complete minute. */
   async finish(): Promise<void> {
     if (this.from <= this.to) await this.tickUntil(Math.floor(this.to / MINUTE) * MINUTE + TICK_SECOND);

@@ -1,5 +1,7 @@
 import type { Reading } from '../../engine/profiles/reading.js';
+import type { ReportBody } from '../../engine/telemetry/report.js';
 import { notesOf, openFiles } from '../../inputs/files/files.js';
+import type { Poll } from '../../inputs/files/polls.js';
 import { mergeByTime } from '../../inputs/files/recording.js';
 import { loadEvaluator } from '../../inputs/rule-files/load.js';
 import { analyseLog } from '../../offline/analyze/analysis.js';
@@ -38,7 +40,7 @@ export async function judgeLog(paths: string[], options: AnalyzeOptions): Promis
   try {
     const { formats } = config.sources;
     const { files, recordedGpus } = await openFiles(paths, { interval, columns, formats, onBytes: bar.showBytes });
-    const batches = mergeByTime(files.map((file) => file.batches));
+    const batches = mergeByTime<ReportBody | Poll>(files.map((file) => file.polls ?? file.batches));
     const analysis = await analyseLog(batches, recordedGpus, {
       evaluator,
       grace: config.grace,

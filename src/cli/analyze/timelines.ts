@@ -1,6 +1,7 @@
 import type { SignalName } from '../../engine/telemetry/signals.js';
 import type { RecordedGpu } from '../../inputs/files/recorded-gpus.js';
-import type { Analysis, Charts } from '../../offline/analyze/analysis.js';
+import type { Analysis } from '../../offline/analyze/analysis.js';
+import type { Charts } from '../../offline/analyze/gpu-charts.js';
 import { formatBytes, formatDuration, formatNumber, formatPercent, plural, sparkline } from '../../util/format.js';
 
 const MOST_GPUS_DRAWN = 32;

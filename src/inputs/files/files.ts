@@ -1,6 +1,5 @@
 import { stat } from 'node:fs/promises';
 import { basename } from 'node:path';
-import type { ReportBody } from '../../engine/telemetry/report.js';
 import { inFile, UserError, withoutBinary } from '../../util/errors.js';
 import { openRecording } from './formats/formats.js';
 import { runFileIn } from './formats/wandb/run-file.js';
@@ -27,8 +26,8 @@ export interface RecordingFile extends Recording {
   node: string;
 }
 
-async function* naming(name: string, batches: Batches): Batches {
-  function* bodiesOf(batch: Iterable<ReportBody>): Iterable<ReportBody> {
+async function* naming<Item>(name: string, batches: Batches<Item>): Batches<Item> {
+  function* itemsOf(batch: Iterable<Item>): Iterable<Item> {
     try {
       yield* batch;
     } catch (error) {
@@ -36,7 +35,7 @@ async function* naming(name: string, batches: Batches): Batches {
     }
   }
   try {
-    for await (const batch of batches) yield bodiesOf(batch);
+    for await (const batch of batches) yield itemsOf(batch);
   } catch (error) {
     throw inFile(name, error);
   }
@@ -88,7 +87,8 @@ export async function openFiles(
         { ...shared, node },
         file === STANDARD_INPUT ? undefined : file,
       );
-      files.push({ ...recording, name, shortName, node, batches: naming(name, recording.batches) });
+      const [batches, polls] = [naming(name, recording.batches), recording.polls && naming(name, recording.polls)];
+      files.push({ ...recording, name, shortName, node, batches, polls });
     } catch (error) {
       throw inFile(name, error);
     }

@@ -1,7 +1,6 @@
-import type { DeviceReport, ReportBody } from '../../engine/telemetry/report.js';
+import type { DeviceReport, Report, ReportBody, ReportedJob } from '../../engine/telemetry/report.js';
 import type { SignalName, Signals } from '../../engine/telemetry/signals.js';
 import type { RecordedGpu } from './recorded-gpus.js';
-import type { Batches } from './recording.js';
 
 export interface GpuSample {
   gpu: RecordedGpu;
@@ -22,23 +21,33 @@ export interface Poll {
 /** Polls in time order. Each batch must be read to its end before the next is asked for. */
 export type Polls = AsyncIterable<Iterable<Poll>>;
 
-function deviceOf({ gpu, signals: names, values, throttleReasons }: GpuSample): DeviceReport {
-  const { uuid, index, model, pciBusId, gpuInstance, migProfile } = gpu.names;
+export function deviceOf(
+  { names: { uuid, index, model, pciBusId, gpuInstance, migProfile } }: RecordedGpu,
+  signals: Signals,
+  throttleReasons?: number,
+  job?: ReportedJob,
+): DeviceReport {
+  return { uuid, index, model, pciBusId, gpuInstance, migProfile, signals, throttleReasons, job };
+}
+
+export function bodyWith(node: string, report: Report): ReportBody {
+  return { version: 1, cluster: 'default', node, source: 'recording', reports: [report] };
+}
+
+function signalsOf({ signals: names, values }: GpuSample): Signals {
   const signals: Signals = {};
   for (let at = 0; at < names.length; at++) {
     if (!Number.isNaN(values[at])) signals[names[at] as SignalName] = values[at];
   }
-  return { uuid, index, model, pciBusId, gpuInstance, migProfile, signals, throttleReasons };
+  return signals;
 }
 
-export function bodyOf({ node, at, seconds, samples }: Poll): ReportBody {
-  const reports = [{ at, seconds, devices: samples.map(deviceOf) }];
-  return { version: 1, cluster: 'default', node, source: 'recording', reports };
-}
-
-export async function* bodiesOf(polls: Polls): Batches {
+export async function* bodiesOf(polls: Polls): AsyncIterable<Iterable<ReportBody>> {
   function* eachOf(batch: Iterable<Poll>): Iterable<ReportBody> {
-    for (const poll of batch) yield bodyOf(poll);
+    for (const { node, at, seconds, samples } of batch) {
+      const devices = samples.map((sample) => deviceOf(sample.gpu, signalsOf(sample), sample.throttleReasons));
+      yield bodyWith(node, { at, seconds, devices });
+    }
   }
   for await (const batch of polls) yield eachOf(batch);
 }

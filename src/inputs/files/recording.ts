@@ -2,12 +2,13 @@ import type { ReportBody } from '../../engine/telemetry/report.js';
 import { UserError } from '../../util/errors.js';
 import { MINUTE } from '../../util/time.js';
 import type { ExporterFormat } from '../exporters/formats/schema.js';
+import type { Poll, Polls } from './polls.js';
 import type { RecordedGpus } from './recorded-gpus.js';
 
 const MAX_DISORDER = 5 * MINUTE;
 
 /** Report bodies in time order. Each batch must be read to its end before the next is asked for. */
-export type Batches = AsyncIterable<Iterable<ReportBody>>;
+export type Batches<Item = ReportBody> = AsyncIterable<Iterable<Item>>;
 
 /** A saved log, whatever its format. */
 export interface Recording {
@@ -16,6 +17,8 @@ export interface Recording {
   /** False when only the spacing of its times is real. */
   dated: boolean;
   batches: Batches;
+  /** What a table's `batches` are made of. Read either these or those. */
+  polls?: Polls;
   /** What was skipped or assumed. */
   notes(): string[];
 }
@@ -35,7 +38,7 @@ export interface ReadOptions {
   formats?: readonly ExporterFormat[];
 }
 
-export const timeOf = ({ reports }: ReportBody): number => reports[0]?.at ?? 0;
+export const timeOf = (item: ReportBody | Poll): number => ('at' in item ? item.at : (item.reports[0]?.at ?? 0));
 
 export function checkOrder(line: number, time: number, readUntil: number): void {
   if (time < readUntil - MAX_DISORDER) {
@@ -65,12 +68,12 @@ export async function* longBatchFirst<T>(
   if (first.length > 0) yield first;
 }
 
-class Cursor {
-  body: ReportBody | undefined;
-  private readonly batches: AsyncIterator<Iterable<ReportBody>>;
-  private batch: Iterator<ReportBody, undefined> | undefined;
+class Cursor<Item> {
+  body: Item | undefined;
+  private readonly batches: AsyncIterator<Iterable<Item>>;
+  private batch: Iterator<Item, undefined> | undefined;
 
-  constructor(source: Batches) {
+  constructor(source: Batches<Item>) {
     this.batches = source[Symbol.asyncIterator]();
   }
 
@@ -90,8 +93,8 @@ class Cursor {
   }
 }
 
-function* untilOneRunsOut(cursors: readonly Cursor[]): Generator<ReportBody> {
-  const time = ({ body }: Cursor): number => (body ? timeOf(body) : Number.POSITIVE_INFINITY);
+function* untilOneRunsOut<Item extends ReportBody | Poll>(cursors: readonly Cursor<Item>[]): Generator<Item> {
+  const time = ({ body }: Cursor<Item>): number => (body ? timeOf(body) : Number.POSITIVE_INFINITY);
   for (;;) {
     const earliest = cursors.reduce((a, b) => (time(b) < time(a) ? b : a));
     if (earliest.body) yield earliest.body;
@@ -100,8 +103,8 @@ function* untilOneRunsOut(cursors: readonly Cursor[]): Generator<ReportBody> {
 }
 
 /** Merges several sources, each in time order, into one. */
-export async function* mergeByTime(sources: readonly Batches[]): Batches {
-  if (sources.length === 1) return yield* sources[0] as Batches;
+export async function* mergeByTime<Item extends ReportBody | Poll>(sources: readonly Batches<Item>[]): Batches<Item> {
+  if (sources.length === 1) return yield* sources[0] as Batches<Item>;
   let cursors = sources.map((source) => new Cursor(source));
   for (;;) {
     for (const cursor of cursors) await cursor.refill();

@@ -1,28 +1,27 @@
 import type { StatedTraits } from '../../engine/jobs/traits.js';
 import type { Reading } from '../../engine/profiles/reading.js';
 import type { Evaluator } from '../../engine/rules/verdict.js';
-import type { DeviceReport, Report, ReportBody } from '../../engine/telemetry/report.js';
+import type { Report, ReportBody } from '../../engine/telemetry/report.js';
+import type { GpuSample, Poll } from '../../inputs/files/polls.js';
 import type { RecordedGpu, RecordedGpus } from '../../inputs/files/recorded-gpus.js';
 import type { Batches } from '../../inputs/files/recording.js';
 import { giveToJob } from '../../inputs/give-to-job.js';
 import { UserError } from '../../util/errors.js';
 import { plural } from '../../util/format.js';
+import { insert } from '../../util/statistics.js';
 import { MINUTE } from '../../util/time.js';
 import { GpuTime } from '../gpu-time.js';
 import { GpuChoice, type LeftOut } from './choose-gpus.js';
+import { type Charts, GpuCharts } from './gpu-charts.js';
 import { LoggedRun, type RunFinding, type RunParts } from './logged-run.js';
-import { StripChart } from './strip-chart.js';
 import { type RuleOutcome, VerdictLog } from './verdict-log.js';
 
 /** After a longer gap in a log, what follows counts as another run, with its own start-up grace. */
 const LONGEST_GAP = 15 * MINUTE;
 /** In a log of several runs, a shorter run is not judged: it may have caught only a checkpoint or another pause. */
 const SHORTEST_OF_SEVERAL = 2 * MINUTE;
-const CHARTED = ['duty', 'engineActive', 'smActive'] as const;
 const THE_JOB = { id: 'log' };
 const MOST_GPUS_CHARTED = 256;
-
-export type Charts = Partial<Record<(typeof CHARTED)[number], StripChart>>;
 
 export interface AnalysisOptions {
   evaluator: Evaluator;
@@ -48,11 +47,18 @@ export interface Analysis {
   notes: string[];
 }
 
+/** What is settled about a GPU at its first sample. */
+interface Treatment {
+  isJudged: boolean;
+  charts: GpuCharts | undefined;
+}
+
 class Analyser {
   private readonly choice: GpuChoice;
   private readonly parts: RunParts;
   private readonly isOneJob: boolean;
-  private readonly charts = new Map<RecordedGpu, Charts>();
+  private readonly treatments = new Map<RecordedGpu, Treatment>();
+  private charted = 0;
   private readonly findings = new Map<string, RunFinding>();
   private run: LoggedRun | undefined;
   private runs = 0;
@@ -63,25 +69,47 @@ class Analyser {
     { evaluator, grace, stated, gpus, explain, reading }: AnalysisOptions,
   ) {
     this.choice = new GpuChoice(recordedGpus, gpus);
+    this.isOneJob = gpus !== undefined || (recordedGpus.tenants.size <= 1 && !recordedGpus.namesJobs);
     this.parts = {
       evaluator,
       grace,
       stated,
       reading,
+      job: this.isOneJob ? THE_JOB : undefined,
       verdicts: new VerdictLog(evaluator, explain),
       time: new GpuTime(),
     };
-    this.isOneJob = gpus !== undefined || (recordedGpus.tenants.size <= 1 && !recordedGpus.namesJobs);
   }
 
   async take(body: ReportBody, report: Report): Promise<void> {
     const start = report.at - report.seconds;
     this.from ??= start;
-    const devices = report.devices.filter((device) => this.takeDevice(body.node, device, report));
-    if (devices.length === 0) return;
-    if (this.run && start - this.run.to > LONGEST_GAP) await this.endRun(this.run, false);
-    this.run ??= new LoggedRun(this.parts, start);
-    await this.run.feed(body, { ...report, devices });
+    const end = report.at - this.from;
+    const devices = report.devices.filter((device) => {
+      const { isJudged, charts } = this.treatmentOf(this.recordedGpus.gpu(body.node, device));
+      charts?.add(end - report.seconds, end, device.signals);
+      if (this.isOneJob) giveToJob(device, THE_JOB);
+      return isJudged;
+    });
+    if (devices.length > 0) await (await this.runAt(start)).feed(body, { ...report, devices });
+  }
+
+  /** Most polls leave nothing to wait for, and a promise for each would cost more than the rest. */
+  takePoll(poll: Poll): Promise<void> | undefined {
+    const { at, seconds, samples } = poll;
+    const start = at - seconds;
+    this.from ??= start;
+    const end = at - this.from;
+    const judged: GpuSample[] = [];
+    for (const sample of samples) {
+      const { isJudged, charts } = this.treatmentOf(sample.gpu);
+      charts?.addSample(end - seconds, end, sample);
+      if (isJudged) judged.push(sample);
+    }
+    if (judged.length === 0) return undefined;
+    const own = judged.length === samples.length ? poll : { ...poll, samples: judged };
+    if (this.run && start - this.run.to <= LONGEST_GAP) return this.run.feedPoll(own);
+    return this.runAt(start).then((run) => run.feedPoll(own));
   }
 
   async finish(): Promise<Analysis> {
@@ -89,7 +117,11 @@ class Analyser {
     if (!run || from === undefined) throw new UserError('the log has no samples of a GPU; let the logger run longer');
     await this.endRun(run, this.runs === 0);
     const devices = this.recordedGpus.gpus
-      .map((gpu) => ({ gpu, leftOut: this.choice.whyLeftOut(gpu), charts: this.charts.get(gpu) ?? {} }))
+      .map((gpu) => ({
+        gpu,
+        leftOut: this.choice.whyLeftOut(gpu),
+        charts: this.treatments.get(gpu)?.charts?.all ?? {},
+      }))
       .filter(({ leftOut }) => leftOut !== 'not chosen');
     const findings = [...this.findings.values()].sort((a, b) => a.finding.rank - b.finding.rank);
     const notes = [
@@ -107,21 +139,22 @@ class Analyser {
     return { from, to: run.to, devices, isOneJob, findings, outcomes: verdicts.all, time, notes };
   }
 
-  /** Adds the device's readings to its charts, and returns whether it is one of the job's GPUs. */
-  private takeDevice(node: string, device: DeviceReport, { at, seconds }: Report): boolean {
-    const gpu = this.recordedGpus.gpu(node, device);
+  private treatmentOf(gpu: RecordedGpu): Treatment {
+    const known = this.treatments.get(gpu);
+    if (known) return known;
     const leftOut = this.choice.whyLeftOut(gpu);
-    if (leftOut === 'not chosen') return false;
-    if (!this.charts.has(gpu) && this.charts.size < MOST_GPUS_CHARTED) this.charts.set(gpu, {});
-    const [charts, end] = [this.charts.get(gpu), at - (this.from ?? at)];
-    for (const name of CHARTED) {
-      const value = device.signals[name];
-      if (!charts || value === undefined) continue;
-      charts[name] ??= new StripChart();
-      charts[name].add(end - seconds, end, value);
-    }
-    if (this.isOneJob) giveToJob(device, THE_JOB);
-    return leftOut === undefined;
+    const isCharted = leftOut !== 'not chosen' && this.charted++ < MOST_GPUS_CHARTED;
+    return insert(this.treatments, gpu, {
+      isJudged: leftOut === undefined,
+      charts: isCharted ? new GpuCharts() : undefined,
+    });
+  }
+
+  /** The run that a report from `start` on belongs to. */
+  private async runAt(start: number): Promise<LoggedRun> {
+    if (this.run && start - this.run.to > LONGEST_GAP) await this.endRun(this.run, false);
+    this.run ??= new LoggedRun(this.parts, start);
+    return this.run;
   }
 
   private async endRun(run: LoggedRun, isOnlyRun: boolean): Promise<void> {
@@ -143,13 +176,18 @@ class Analyser {
 
 /** Judges a log as the service would have judged the job behind it. `survey` must cover the log's first batch. */
 export async function analyseLog(
-  batches: Batches,
+  batches: Batches<ReportBody | Poll>,
   recordedGpus: RecordedGpus,
   options: AnalysisOptions,
 ): Promise<Analysis> {
   const analyser = new Analyser(recordedGpus, options);
   for await (const batch of batches) {
-    for (const body of batch) for (const report of body.reports) await analyser.take(body, report);
+    for (const item of batch) {
+      if ('samples' in item) {
+        const taken = analyser.takePoll(item);
+        if (taken) await taken;
+      } else for (const report of item.reports) await analyser.take(item, report);
+    }
   }
   return analyser.finish();
 }

@@ -3,10 +3,12 @@ import type { StatedTraits } from '../../engine/jobs/traits.js';
 import type { Reading } from '../../engine/profiles/reading.js';
 import { Replay } from '../../engine/replay.js';
 import type { Evaluator, RuleInfo } from '../../engine/rules/verdict.js';
-import type { Report, ReportBody } from '../../engine/telemetry/report.js';
-import { HOUR, MINUTE } from '../../util/time.js';
+import type { Report, ReportBody, ReportedJob } from '../../engine/telemetry/report.js';
+import type { Poll } from '../../inputs/files/polls.js';
+import { HOUR, MINUTE, minuteOf } from '../../util/time.js';
 import { EpisodeLog, type Episodes } from '../episodes.js';
 import type { GpuTime } from '../gpu-time.js';
+import { JoinedPolls } from './joined-polls.js';
 import type { VerdictLog } from './verdict-log.js';
 
 /** Loggers sample the duty cycle at an instant, so fewer samples than this prove nothing. */
@@ -24,6 +26,8 @@ export interface RunParts {
   grace: number;
   stated?: StatedTraits;
   reading?: Reading;
+  /** The job that has a table's GPUs. */
+  job?: ReportedJob;
   verdicts: VerdictLog;
   time: GpuTime;
 }
@@ -37,6 +41,10 @@ export class LoggedRun {
   private readonly episodes: EpisodeLog;
   /** Moves the start onto a minute boundary, so that the verdict does not depend on when the logger was started. */
   private readonly shift: number;
+  private readonly polls: JoinedPolls;
+  /** The minute in which the waiting polls end. */
+  private minute = Number.NaN;
+  private end = Number.NEGATIVE_INFINITY;
   private samples = 0;
 
   constructor(
@@ -46,6 +54,7 @@ export class LoggedRun {
     const { evaluator, grace, stated, verdicts, time } = parts;
     this.episodes = new EpisodeLog(evaluator.rules);
     this.shift = Math.ceil(from / MINUTE) * MINUTE - from;
+    this.polls = new JoinedPolls(parts.job, this.shift);
     this.replay = new Replay(new Core(verdicts.watch(fitsLog), { grace, stated }), {
       beforeTick: (now) => {
         verdicts.now = Math.floor(now / MINUTE) * MINUTE - this.shift;
@@ -58,21 +67,37 @@ export class LoggedRun {
   }
 
   get to(): number {
-    return this.replay.to - this.shift;
+    return this.end - this.shift;
   }
 
   get canBeJudged(): boolean {
     return this.samples >= FEWEST_SAMPLES;
   }
 
-  feed(body: ReportBody, report: Report): Promise<void> {
+  async feed(body: ReportBody, report: Report): Promise<void> {
     const at = report.at + this.shift;
-    if (at > this.replay.to) this.samples++;
-    return this.replay.feed([{ ...body, reports: [{ ...report, at }] }]);
+    this.count(at);
+    await this.replay.feed([...this.polls.take(), { ...body, reports: [{ ...report, at }] }]);
+  }
+
+  /**
+   * Polls wait until the core is about to tick or to seal a minute, so it sees what it would have seen of them one by
+   * one. Only then is there a promise to wait for.
+   */
+  feedPoll(poll: Poll): Promise<void> | undefined {
+    const at = poll.at + this.shift;
+    const start = at - poll.seconds;
+    this.count(at);
+    if (minuteOf(at) === this.minute && !this.replay.ticksBefore(start)) return void this.polls.add(poll);
+    const waiting = this.polls.take();
+    this.minute = minuteOf(at);
+    this.polls.add(poll);
+    return this.replay.feed(waiting).then(() => this.replay.step([], start));
   }
 
   async finish(mayJudgeWhole: boolean): Promise<RunFinding[]> {
     const { replay, shift } = this;
+    await replay.feed(this.polls.take());
     await replay.finish();
     this.parts.time.add(await replay.core.pendingUsage());
     const windowed = this.episodes.finish().map((episodes) => ({ ...episodes, judgedWhole: false }));
@@ -82,6 +107,12 @@ export class LoggedRun {
       from: found.from - shift,
       to: Math.min(found.to, replay.to) - shift,
     }));
+  }
+
+  private count(at: number): void {
+    if (at <= this.end) return;
+    this.end = at;
+    this.samples++;
   }
 
   /** The stacks were sampled all through the log, so they are fresh at every evaluation. Only one job can be theirs. */

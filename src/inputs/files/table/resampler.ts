@@ -3,7 +3,7 @@ import type { SignalName } from '../../../engine/telemetry/signals.js';
 import { UserError } from '../../../util/errors.js';
 import { groupBy, insert, known, median } from '../../../util/statistics.js';
 import type { GpuSample, Poll } from '../polls.js';
-import { RecordedGpu } from '../recorded-gpus.js';
+import type { RecordedGpu } from '../recorded-gpus.js';
 import { checkOrder } from '../recording.js';
 import type { Sample } from './samples.js';
 
@@ -47,16 +47,25 @@ function usualGap(samples: readonly Sample[]): number | undefined {
 function merged(samples: readonly Sample[]): GpuSample {
   const [first] = samples as [Sample];
   if (samples.length === 1) return first;
-  const { gpu } = first;
-  const second = new RecordedGpu(gpu.node, gpu.names);
+  const signals = first.signals.slice();
+  const [values, counts] = [[] as number[], [] as number[]];
   let { throttleReasons } = first;
+  let peak = Number.NaN;
   for (const sample of samples) {
-    second.addValues(sample.signals, sample.values);
+    for (let at = 0; at < sample.values.length; at++) {
+      const [name, value] = [sample.signals[at] as SignalName, sample.values[at] as number];
+      if (Number.isNaN(value)) continue;
+      // The header may have changed within the second.
+      if (signals[at] !== name && !signals.includes(name)) signals.push(name);
+      const place = signals[at] === name ? at : signals.indexOf(name);
+      values[place] = (values[place] ?? 0) + value;
+      counts[place] = (counts[place] ?? 0) + 1;
+      if (name === 'memoryUsedBytes') peak = Math.max(value, peak || 0);
+    }
     if (sample.throttleReasons !== undefined) throttleReasons = (throttleReasons ?? 0) | sample.throttleReasons;
   }
-  const { mean, peakMemoryBytes } = second;
-  if (peakMemoryBytes !== undefined) mean.memoryPeakBytes = peakMemoryBytes;
-  return { gpu, signals: Object.keys(mean) as SignalName[], values: Object.values(mean), throttleReasons };
+  const means = signals.map((_, at) => (values[at] ?? Number.NaN) / (counts[at] ?? 1));
+  return { gpu: first.gpu, signals: [...signals, 'memoryPeakBytes'], values: [...means, peak], throttleReasons };
 }
 
 function isSorted(samples: readonly Sample[]): boolean {

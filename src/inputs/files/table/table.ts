@@ -44,7 +44,7 @@ export async function openRows(
   const allSamples = (await peek(sampleBatches, ({ length }) => length > 0))[1];
   skipped.check();
 
-  async function* polls(): Polls {
+  async function* resampled(): Polls {
     const resampler = new Resampler(samples.interval);
     for await (const batch of allSamples) yield resampler.take(batch, false);
     skipped.check();
@@ -52,6 +52,7 @@ export async function openRows(
     yield resampler.take([], true);
   }
 
+  const polls = resampled();
   const notes = (): string[] => [...samples.notes(), ...skipped.notes()];
-  return { format: header.format, dated: samples.dated, batches: bodiesOf(polls()), notes };
+  return { format: header.format, dated: samples.dated, batches: bodiesOf(polls), polls, notes };
 }
