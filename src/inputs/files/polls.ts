@@ -1,21 +1,17 @@
 import type { DeviceReport, Report, ReportBody, ReportedJob } from '../../engine/telemetry/report.js';
-import type { SignalName, Signals } from '../../engine/telemetry/signals.js';
+import { SIGNALS, type SignalName, type Signals } from '../../engine/telemetry/signals.js';
+import { known } from '../../util/statistics.js';
 import type { RecordedGpu } from './recorded-gpus.js';
-
-export interface GpuSample {
-  gpu: RecordedGpu;
-  signals: readonly SignalName[];
-  /** The value of each of `signals`, where NaN is no reading. */
-  values: readonly number[];
-  throttleReasons: number | undefined;
-}
+import type { SampleTable } from './sample-table.js';
 
 /** What a table says of one node's GPUs over one interval. It costs far less to make and to read than a report. */
 export interface Poll {
   node: string;
   at: number;
   seconds: number;
-  samples: GpuSample[];
+  table: SampleTable;
+  /** The place in the table of each GPU's sample. */
+  places: number[];
 }
 
 /** Polls in time order. Each batch must be read to its end before the next is asked for. */
@@ -34,18 +30,18 @@ export function bodyWith(node: string, report: Report): ReportBody {
   return { version: 1, cluster: 'default', node, source: 'recording', reports: [report] };
 }
 
-function signalsOf({ signals: names, values }: GpuSample): Signals {
+function deviceAt({ gpus, columns }: SampleTable, place: number): DeviceReport {
   const signals: Signals = {};
-  for (let at = 0; at < names.length; at++) {
-    if (!Number.isNaN(values[at])) signals[names[at] as SignalName] = values[at];
+  for (const [name, column] of columns) {
+    if (name in SIGNALS && !Number.isNaN(column[place])) signals[name as SignalName] = column[place];
   }
-  return signals;
+  return deviceOf(gpus[place] as RecordedGpu, signals, known(columns.get('throttleReasons')?.[place] ?? Number.NaN));
 }
 
 export async function* bodiesOf(polls: Polls): AsyncIterable<Iterable<ReportBody>> {
   function* eachOf(batch: Iterable<Poll>): Iterable<ReportBody> {
-    for (const { node, at, seconds, samples } of batch) {
-      const devices = samples.map((sample) => deviceOf(sample.gpu, signalsOf(sample), sample.throttleReasons));
+    for (const { node, at, seconds, table, places } of batch) {
+      const devices = places.map((place) => deviceAt(table, place));
       yield bodyWith(node, { at, seconds, devices });
     }
   }

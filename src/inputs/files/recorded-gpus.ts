@@ -17,12 +17,14 @@ export class RecordedGpu {
   /** Whether a scheduler gave this GPU to the logged run, where the log says. */
   isAllocated: boolean | undefined;
   private readonly totals = new Map<SignalName, Total>();
-  /** The totals of the signals that `addValues` was given last, in their order. */
+  /** The totals of the signals that `addCells` was given last, in their order. */
   private inOrder: { signals: readonly SignalName[]; totals: (Total | undefined)[]; used: number } | undefined;
 
   constructor(
     readonly node: string,
     readonly names: DeviceNames,
+    /** Counts a recording's GPUs from 0, so that what is kept about each can be in an array. */
+    readonly serial: number,
   ) {}
 
   add(signals: Signals): void {
@@ -35,14 +37,14 @@ export class RecordedGpu {
     this.notePeak(signals.memoryPeakBytes ?? signals.memoryUsedBytes ?? Number.NaN);
   }
 
-  /** Adds a table's row, which has a value or NaN for each of `signals`. */
-  addValues(signals: readonly SignalName[], values: readonly number[]): void {
+  /** Adds a table's sample. There is a column for each of `signals`, with NaN for no reading. */
+  addCells(signals: readonly SignalName[], columns: readonly Float64Array[], place: number): void {
     this.samples++;
     if (this.inOrder?.signals !== signals)
       this.inOrder = { signals, totals: signals.map(() => undefined), used: signals.indexOf('memoryUsedBytes') };
     const { totals, used } = this.inOrder;
-    for (let at = 0; at < values.length; at++) {
-      const value = values[at] as number;
+    for (let at = 0; at < columns.length; at++) {
+      const value = (columns[at] as Float64Array)[place] as number;
       if (Number.isNaN(value)) continue;
       totals[at] ??= this.totalOf(signals[at] as SignalName);
       const total = totals[at] as Total;
@@ -73,6 +75,7 @@ export class RecordedGpus {
   readonly tenants = new Set<string>();
   /** An exporter's label, or the sender itself, has named a GPU's job. */
   namesJobs = false;
+  private count = 0;
 
   gpu(node: string, names: DeviceNames): RecordedGpu {
     const { uuid, index, gpuInstance } = names;
@@ -80,7 +83,7 @@ export class RecordedGpus {
     let gpu = this.nodes.get(node)?.get(key);
     if (!gpu) {
       const { model, pciBusId, migProfile } = names;
-      gpu = new RecordedGpu(node, { uuid, index, model, pciBusId, gpuInstance, migProfile });
+      gpu = new RecordedGpu(node, { uuid, index, model, pciBusId, gpuInstance, migProfile }, this.count++);
       this.nodes.set(node, (this.nodes.get(node) ?? new Map()).set(key, gpu));
     }
     return gpu;

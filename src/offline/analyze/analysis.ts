@@ -2,17 +2,16 @@ import type { StatedTraits } from '../../engine/jobs/traits.js';
 import type { Reading } from '../../engine/profiles/reading.js';
 import type { Evaluator } from '../../engine/rules/verdict.js';
 import type { Report, ReportBody } from '../../engine/telemetry/report.js';
-import type { GpuSample, Poll } from '../../inputs/files/polls.js';
+import type { Poll } from '../../inputs/files/polls.js';
 import type { RecordedGpu, RecordedGpus } from '../../inputs/files/recorded-gpus.js';
 import type { Batches } from '../../inputs/files/recording.js';
 import { giveToJob } from '../../inputs/give-to-job.js';
 import { UserError } from '../../util/errors.js';
 import { plural } from '../../util/format.js';
-import { insert } from '../../util/statistics.js';
 import { MINUTE } from '../../util/time.js';
 import { GpuTime } from '../gpu-time.js';
 import { GpuChoice, type LeftOut } from './choose-gpus.js';
-import { type Charts, GpuCharts } from './gpu-charts.js';
+import { type Charts, chartedColumns, GpuCharts } from './gpu-charts.js';
 import { LoggedRun, type RunFinding, type RunParts } from './logged-run.js';
 import { type RuleOutcome, VerdictLog } from './verdict-log.js';
 
@@ -57,7 +56,8 @@ class Analyser {
   private readonly choice: GpuChoice;
   private readonly parts: RunParts;
   private readonly isOneJob: boolean;
-  private readonly treatments = new Map<RecordedGpu, Treatment>();
+  /** By each GPU's serial number. */
+  private readonly treatments: (Treatment | undefined)[] = [];
   private charted = 0;
   private readonly findings = new Map<string, RunFinding>();
   private run: LoggedRun | undefined;
@@ -96,18 +96,19 @@ class Analyser {
 
   /** Most polls leave nothing to wait for, and a promise for each would cost more than the rest. */
   takePoll(poll: Poll): Promise<void> | undefined {
-    const { at, seconds, samples } = poll;
+    const { at, seconds, table, places } = poll;
     const start = at - seconds;
     this.from ??= start;
     const end = at - this.from;
-    const judged: GpuSample[] = [];
-    for (const sample of samples) {
-      const { isJudged, charts } = this.treatmentOf(sample.gpu);
-      charts?.addSample(end - seconds, end, sample);
-      if (isJudged) judged.push(sample);
+    const columns = chartedColumns(table);
+    let judged = places;
+    for (const place of places) {
+      const { isJudged, charts } = this.treatmentOf(table.gpus[place] as RecordedGpu);
+      charts?.addCells(end - seconds, end, columns, place);
+      if (!isJudged) judged = judged.filter((other) => other !== place);
     }
     if (judged.length === 0) return undefined;
-    const own = judged.length === samples.length ? poll : { ...poll, samples: judged };
+    const own = judged === places ? poll : { ...poll, places: judged };
     if (this.run && start - this.run.to <= LONGEST_GAP) return this.run.feedPoll(own);
     return this.runAt(start).then((run) => run.feedPoll(own));
   }
@@ -120,7 +121,7 @@ class Analyser {
       .map((gpu) => ({
         gpu,
         leftOut: this.choice.whyLeftOut(gpu),
-        charts: this.treatments.get(gpu)?.charts?.all ?? {},
+        charts: this.treatments[gpu.serial]?.charts?.all ?? {},
       }))
       .filter(({ leftOut }) => leftOut !== 'not chosen');
     const findings = [...this.findings.values()].sort((a, b) => a.finding.rank - b.finding.rank);
@@ -140,14 +141,13 @@ class Analyser {
   }
 
   private treatmentOf(gpu: RecordedGpu): Treatment {
-    const known = this.treatments.get(gpu);
+    const known = this.treatments[gpu.serial];
     if (known) return known;
     const leftOut = this.choice.whyLeftOut(gpu);
     const isCharted = leftOut !== 'not chosen' && this.charted++ < MOST_GPUS_CHARTED;
-    return insert(this.treatments, gpu, {
-      isJudged: leftOut === undefined,
-      charts: isCharted ? new GpuCharts() : undefined,
-    });
+    const treatment = { isJudged: leftOut === undefined, charts: isCharted ? new GpuCharts() : undefined };
+    this.treatments[gpu.serial] = treatment;
+    return treatment;
   }
 
   /** The run that a report from `start` on belongs to. */
@@ -183,7 +183,7 @@ export async function analyseLog(
   const analyser = new Analyser(recordedGpus, options);
   for await (const batch of batches) {
     for (const item of batch) {
-      if ('samples' in item) {
+      if ('table' in item) {
         const taken = analyser.takePoll(item);
         if (taken) await taken;
       } else for (const report of item.reports) await analyser.take(item, report);

@@ -1,34 +1,38 @@
-import type { SignalName, Signals } from '../../engine/telemetry/signals.js';
-import type { GpuSample } from '../../inputs/files/polls.js';
+import type { Signals } from '../../engine/telemetry/signals.js';
+import type { SampleTable } from '../../inputs/files/sample-table.js';
 import { StripChart } from './strip-chart.js';
 
 const CHARTED = ['duty', 'engineActive', 'smActive'] as const;
-type Charted = (typeof CHARTED)[number];
 
-export type Charts = Partial<Record<Charted, StripChart>>;
+export type Charts = Partial<Record<(typeof CHARTED)[number], StripChart>>;
+
+/** A table's column for each chart, where it has one. */
+export const chartedColumns = ({ columns }: SampleTable): (Float64Array | undefined)[] =>
+  CHARTED.map((name) => columns.get(name));
 
 /** A chart for each measure of activity that one GPU has. Times are seconds from the start of the log. */
 export class GpuCharts {
-  readonly all: Charts = {};
-  /** The signals of the last sample, and where the charted ones are among them. */
-  private signals: readonly SignalName[] = [];
-  private places: { name: Charted; at: number }[] = [];
+  private readonly charts: (StripChart | undefined)[] = CHARTED.map(() => undefined);
+
+  get all(): Charts {
+    return Object.fromEntries(CHARTED.map((name, at) => [name, this.charts[at]]).filter(([, chart]) => chart));
+  }
 
   add(from: number, to: number, signals: Signals): void {
-    for (const name of CHARTED) this.addValue(from, to, name, signals[name] ?? Number.NaN);
+    for (const [at, name] of CHARTED.entries()) this.addValue(at, from, to, signals[name] ?? Number.NaN);
   }
 
-  addSample(from: number, to: number, { signals, values }: GpuSample): void {
-    if (signals !== this.signals) {
-      this.signals = signals;
-      this.places = CHARTED.map((name) => ({ name, at: signals.indexOf(name) })).filter(({ at }) => at >= 0);
+  /** Takes the sample at `place` in a table's `chartedColumns`. */
+  addCells(from: number, to: number, columns: readonly (Float64Array | undefined)[], place: number): void {
+    for (let at = 0; at < columns.length; at++) {
+      const column = columns[at];
+      if (column) this.addValue(at, from, to, column[place] as number);
     }
-    for (const { name, at } of this.places) this.addValue(from, to, name, values[at] as number);
   }
 
-  private addValue(from: number, to: number, name: Charted, value: number): void {
+  private addValue(at: number, from: number, to: number, value: number): void {
     if (Number.isNaN(value)) return;
-    this.all[name] ??= new StripChart();
-    this.all[name].add(from, to, value);
+    this.charts[at] ??= new StripChart();
+    this.charts[at].add(from, to, value);
   }
 }

@@ -1,51 +1,42 @@
 import type { ReadingTable } from '../../engine/telemetry/columns.js';
 import type { ReportBody, ReportedJob } from '../../engine/telemetry/report.js';
-import { bodyWith, deviceOf, type GpuSample, type Poll } from '../../inputs/files/polls.js';
+import { bodyWith, deviceOf, type Poll } from '../../inputs/files/polls.js';
 import type { RecordedGpu } from '../../inputs/files/recorded-gpus.js';
-
-const THROTTLE_REASONS = 'throttleReasons';
+import type { SampleTable } from '../../inputs/files/sample-table.js';
 
 /** Polls of the same GPUs, each beginning where the one before it ends. */
 type Series = [Poll, ...Poll[]];
 
-function continues(series: Series, { at, seconds, samples }: Poll): boolean {
+function continues(series: Series, { at, seconds, table, places }: Poll): boolean {
   const last = series[series.length - 1] as Poll;
-  if (at - seconds !== last.at || samples.length !== last.samples.length) return false;
-  for (let row = 0; row < samples.length; row++) if (samples[row]?.gpu !== last.samples[row]?.gpu) return false;
+  if (at - seconds !== last.at || places.length !== last.places.length) return false;
+  for (let row = 0; row < places.length; row++) {
+    if (table.gpus[places[row] as number] !== last.table.gpus[last.places[row] as number]) return false;
+  }
   return true;
 }
 
-function columnNames(series: Series): string[] {
-  const names = new Set<string>();
-  let last: readonly string[] = [];
-  for (const { samples } of series) {
-    for (const { signals, throttleReasons } of samples) {
-      if (signals !== last) for (const name of signals) names.add(name);
-      if (throttleReasons !== undefined) names.add(THROTTLE_REASONS);
-      last = signals;
-    }
-  }
-  return [...names];
-}
+const gpusOf = ({ table, places }: Poll): RecordedGpu[] => places.map((place) => table.gpus[place] as RecordedGpu);
 
+/** The core ignores the columns that are no signal. */
 function tableOf(series: Series): ReadingTable {
-  const names = columnNames(series);
-  const [rows, intervals] = [series[0].samples.length, series.length];
-  const table = new Float64Array(names.length * rows * intervals).fill(Number.NaN);
-  const startOf = (name: string): number => names.indexOf(name) * rows * intervals;
-  const masks = startOf(THROTTLE_REASONS);
-  let last: readonly string[] = [];
-  let starts: number[] = [];
-  for (let row = 0; row < rows; row++) {
+  const tables = series.filter(({ table }, at) => table !== series[at - 1]?.table).map(({ table }) => table);
+  const names = [...new Set(tables.flatMap(({ columns }) => [...columns.keys()]))];
+  const [rows, intervals] = [series[0].places.length, series.length];
+  const values = new Float64Array(names.length * rows * intervals);
+  for (const [position, name] of names.entries()) {
+    let last: SampleTable | undefined;
+    let column: Float64Array | undefined;
     for (let interval = 0; interval < intervals; interval++) {
-      const { signals, values, throttleReasons } = (series[interval] as Poll).samples[row] as GpuSample;
-      if (signals !== last) [last, starts] = [signals, signals.map(startOf)];
-      const cell = row * intervals + interval;
-      for (let at = 0; at < values.length; at++) table[(starts[at] as number) + cell] = values[at] as number;
-      if (throttleReasons !== undefined) table[masks + cell] = throttleReasons;
+      const { table, places } = series[interval] as Poll;
+      if (table !== last) column = table.columns.get(name);
+      last = table;
+      for (let row = 0, at = position * rows * intervals + interval; row < rows; row++, at += intervals) {
+        values[at] = column ? (column[places[row] as number] as number) : Number.NaN;
+      }
     }
   }
-  return { names, values: table };
+  return { names, values };
 }
 
 /** Collects polls into reports with columns, so that the core joins devices to their job once for many seconds. */
@@ -66,7 +57,7 @@ export class JoinedPolls {
     const series: Series = [poll];
     this.waiting.push(series);
     const known = this.seen.size;
-    for (const { gpu } of poll.samples) this.seen.add(gpu);
+    for (const gpu of gpusOf(poll)) this.seen.add(gpu);
     // The core tells a card by the memory in its first report, so that report stays by itself.
     if (this.seen.size > known) this.lastOfNode.delete(poll.node);
     else this.lastOfNode.set(poll.node, series);
@@ -84,7 +75,7 @@ export class JoinedPolls {
     const [first] = series;
     const ends = series.map(({ at }) => at + this.shift);
     const seconds = (series.at(-1) as Poll).at - (first.at - first.seconds);
-    const devices = first.samples.map(({ gpu }) => deviceOf(gpu, {}, undefined, this.job));
+    const devices = gpusOf(first).map((gpu) => deviceOf(gpu, {}, undefined, this.job));
     const columns = { ends, devices: tableOf(series) };
     return bodyWith(first.node, { at: ends.at(-1) as number, seconds, devices, columns });
   }

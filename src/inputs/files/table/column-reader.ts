@@ -1,6 +1,6 @@
 import { UserError } from '../../../util/errors.js';
 import { plural } from '../../../util/format.js';
-import { type Field, isInt32Blank, readField } from '../../exporters/dcgm-fields.js';
+import { type Field, highestOf, isInt32Blank, readField, scaled } from '../../exporters/dcgm-fields.js';
 import { excerpt } from '../excerpt.js';
 import { type Column, isRatio, scaleOf } from './columns.js';
 import { cellAt, isDigit, type Row, ScannedRow } from './row.js';
@@ -103,6 +103,7 @@ export class ColumnReader {
   private cellUnit: { unit: string; bytes: Uint8Array; field: Field | undefined } | undefined;
   private lastBlank = '';
   private readonly markCode: number;
+  private readonly highestPossible: number;
   private readings = 0;
   private highest = 0;
   private fractions = 0;
@@ -126,6 +127,7 @@ export class ColumnReader {
     this.field = { ...field, scale: scale ?? field.scale };
     this.unitIsStated = scale !== undefined;
     this.markCode = (mark ?? '.').charCodeAt(0);
+    this.highestPossible = highestOf(field.reading);
   }
 
   get isPercent(): boolean {
@@ -145,12 +147,16 @@ export class ColumnReader {
     if (this.isWithheld && !this.problem(isAtWork)) [this.isWithheld, this.resumedAfter] = [false, line];
   }
 
-  /** NaN is no reading. */
-  read(row: Row): number {
-    if (this.ambiguity) return Number.NaN;
-    let value = row instanceof ScannedRow ? this.readPlain(row) : Number.NaN;
-    if (Number.isNaN(value)) value = this.readAny(cellAt(row, this.place) ?? '', row.line) ?? Number.NaN;
-    return this.isWithheld ? Number.NaN : value;
+  /** Reads each row's cell into its place in `values`. Of several columns for one reading, the highest counts. */
+  read(rows: readonly Row[], values: Float64Array, places: readonly number[]): void {
+    for (let at = 0; at < rows.length && this.ambiguity === undefined; at++) {
+      const row = rows[at] as Row;
+      let value = row instanceof ScannedRow ? this.readPlain(row) : Number.NaN;
+      if (Number.isNaN(value)) value = this.readAny(cellAt(row, this.place) ?? '', row.line) ?? Number.NaN;
+      const place = places[at] as number;
+      // Adding 0 turns -0 into 0.
+      if (!this.isWithheld && value >= 0 && !((values[place] as number) > value)) values[place] = value + 0;
+    }
   }
 
   /** Reads a possible value in plain digits, with no unit or the last one seen. NaN leaves the cell to `readAny`. */
@@ -175,8 +181,8 @@ export class ColumnReader {
       if (bytes[at] === SPACE) at++;
       field = this.cellUnit && row.spells(at, to, this.cellUnit.bytes) ? this.cellUnit.field : undefined;
     }
-    const value = field && readField(field, raw);
-    if (value === undefined) return Number.NaN;
+    const value = field ? scaled(field, raw) : Number.NaN;
+    if (!(value <= this.highestPossible)) return Number.NaN;
     this.count(raw, value);
     return value;
   }

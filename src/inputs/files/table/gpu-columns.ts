@@ -1,12 +1,12 @@
 import type { SignalName } from '../../../engine/telemetry/signals.js';
 import { UserError } from '../../../util/errors.js';
-import { known } from '../../../util/statistics.js';
 import type { ReadingName } from '../../exporters/dcgm-fields.js';
+import type { SampleTable } from '../sample-table.js';
 import { ColumnReader, isBlank, provenMark } from './column-reader.js';
 import type { Column, Role } from './columns.js';
+import { deriveSignals, signalsFrom } from './derived-signals.js';
 import type { Header } from './header.js';
 import { cellAt, type Row } from './row.js';
-import { deriveSignals, noReadings, PLACE, signalsFrom } from './row-signals.js';
 
 const ACTIVITY = new Set(['duty', 'dutyRatio', 'engineActive', 'smActive']);
 /** Below this, a rounded percentage says too little about its whole. */
@@ -19,17 +19,11 @@ const showsActivity = ({ field }: ColumnReader): boolean => ACTIVITY.has(field.r
 const wholeOf = (part: number, percent: number): number =>
   part && percent >= LEAST_TELLING_PERCENT ? Math.round((100 * part) / percent) : Number.NaN;
 
-const { memoryUsedBytes, memoryFreeBytes, memoryTotalBytes, powerWatts, powerLimitWatts, throttleReasons } = PLACE;
-
 /** Reads the columns about one GPU: all of a row's, unless its GPUs stand side by side. */
 export class GpuColumns {
   readonly readers: ColumnReader[];
   /** The signals that these columns can give. */
-  readonly signals: readonly SignalName[];
-  private readonly readings = noReadings();
-  private readonly noValues: number[];
-  private readonly placesOfReaders: number[];
-  private readonly placesOfSignals: number[];
+  private readonly signals: readonly SignalName[];
   private readonly at: Partial<Record<Role, number>> = {};
 
   /** `head` is the first rows under the header. A column that they show to be spoiled is left out from the start. */
@@ -51,19 +45,17 @@ export class GpuColumns {
         ({ place, column, field, mark }) => new ColumnReader(place, column, field, mark ?? usualMark, pointMayGroup),
       );
     const trials = newReaders();
-    for (const trial of trials) for (const row of head) trial.read(row);
+    const places = [...head.keys()];
+    for (const trial of trials) trial.read(head, new Float64Array(head.length), places);
     this.readers = newReaders();
     const spoiled = this.readers.filter((_, place) => trials[place]?.problem(isAtWork(trials)));
     // With nothing else to go by, the rest of the log decides.
     if (!this.main.every((reader) => spoiled.includes(reader))) for (const reader of spoiled) reader.withhold();
 
     const readings: ReadingName[] = columns.map(({ field }) => field.reading);
-    this.placesOfReaders = readings.map((reading) => PLACE[reading]);
     if (this.at.memoryPercent !== undefined) readings.push('memoryTotalBytes', 'memoryUsedBytes');
     if (this.at.powerPercent !== undefined) readings.push('powerLimitWatts');
     this.signals = signalsFrom(readings);
-    this.placesOfSignals = this.signals.map((signal) => PLACE[signal]);
-    this.noValues = Array.from(this.signals, () => Number.NaN);
   }
 
   /** The cell of a column that says something about the GPU, such as its model. */
@@ -72,28 +64,14 @@ export class GpuColumns {
     return cell === undefined || isBlank(cell) ? undefined : cell;
   }
 
-  /** The row's value of each of `signals`, where NaN is no reading. */
-  read(row: Row): number[] {
-    const { readers, readings, placesOfReaders, placesOfSignals } = this;
-    for (let at = 0; at < readers.length; at++) readings[placesOfReaders[at] as number] = Number.NaN;
-    for (let at = 0; at < placesOfSignals.length; at++) readings[placesOfSignals[at] as number] = Number.NaN;
-    for (let at = 0; at < readers.length; at++) {
-      const value = (readers[at] as ColumnReader).read(row);
-      const place = placesOfReaders[at] as number;
-      if (!Number.isNaN(value)) readings[place] = Math.max(value, readings[place] || 0);
-    }
-    // A logged total is preferred to the sum of used and free memory.
-    if (readings[memoryTotalBytes]) readings[memoryFreeBytes] = Number.NaN;
-    this.addPercentages(row);
-    deriveSignals(readings);
-    const values = this.noValues.slice();
-    for (let at = 0; at < values.length; at++) values[at] = readings[placesOfSignals[at] as number] as number;
-    return values;
-  }
-
-  /** The clock event mask of the row that was read last. */
-  get throttleReasons(): number | undefined {
-    return known(this.readings[throttleReasons] as number);
+  /** Gives the table's samples at `places` the readings of `rows`, one for each, and adds them to their GPUs' totals. */
+  read(rows: readonly Row[], table: SampleTable, places: readonly number[]): void {
+    const columns = this.signals.map((signal) => table.column(signal));
+    for (const reader of this.readers) reader.read(rows, table.column(reader.field.reading), places);
+    if (this.at.memoryPercent !== undefined) this.addMemory(rows, table, places);
+    if (this.at.powerPercent !== undefined) this.addPowerLimit(rows, table, places);
+    deriveSignals(table, places);
+    for (const place of places) table.gpus[place]?.addCells(this.signals, columns, place);
   }
 
   /** Takes back a column that later rows have shown to be sound, as memory that only began small. */
@@ -126,17 +104,25 @@ export class GpuColumns {
     return this.readers.some(showsActivity) ? this.readers.filter(showsActivity) : this.readers;
   }
 
-  /** Works out a part from its whole, or the whole from its part. */
-  private addPercentages(row: Row): void {
-    const { readings } = this;
-    if (this.at.memoryPercent !== undefined) {
-      const percent = this.percent(row, 'memoryPercent');
-      const [used, total] = [readings[memoryUsedBytes] as number, readings[memoryTotalBytes] as number];
-      if (Number.isNaN(total)) readings[memoryTotalBytes] = wholeOf(used, percent);
-      else if (percent <= 100 && Number.isNaN(used)) readings[memoryUsedBytes] = (total * percent) / 100;
+  /** Works out the part from its whole, or the whole from its part. */
+  private addMemory(rows: readonly Row[], table: SampleTable, places: readonly number[]): void {
+    const [used, totals] = [table.column('memoryUsedBytes'), table.column('memoryTotalBytes')];
+    const free = table.columns.get('memoryFreeBytes');
+    for (const [at, place] of places.entries()) {
+      const [percent, total] = [this.percent(rows[at] as Row, 'memoryPercent'), totals[place] as number];
+      if (!Number.isNaN(total)) {
+        if (percent <= 100 && Number.isNaN(used[place])) used[place] = (total * percent) / 100;
+      } else if (Number.isNaN((used[place] as number) + (free?.[place] ?? Number.NaN))) {
+        totals[place] = wholeOf(used[place] as number, percent);
+      }
     }
-    if (this.at.powerPercent !== undefined && Number.isNaN(readings[powerLimitWatts])) {
-      readings[powerLimitWatts] = wholeOf(readings[powerWatts] as number, this.percent(row, 'powerPercent'));
+  }
+
+  private addPowerLimit(rows: readonly Row[], table: SampleTable, places: readonly number[]): void {
+    const [watts, limits] = [table.column('powerWatts'), table.column('powerLimitWatts')];
+    for (const [at, place] of places.entries()) {
+      if (!Number.isNaN(limits[place])) continue;
+      limits[place] = wholeOf(watts[place] as number, this.percent(rows[at] as Row, 'powerPercent'));
     }
   }
 

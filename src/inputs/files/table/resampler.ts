@@ -1,11 +1,10 @@
 import { REPORT_LIMITS } from '../../../engine/telemetry/report.js';
-import type { SignalName } from '../../../engine/telemetry/signals.js';
 import { UserError } from '../../../util/errors.js';
-import { groupBy, insert, known, median } from '../../../util/statistics.js';
-import type { GpuSample, Poll } from '../polls.js';
+import { insert, known, median } from '../../../util/statistics.js';
+import type { Poll } from '../polls.js';
 import type { RecordedGpu } from '../recorded-gpus.js';
 import { checkOrder } from '../recording.js';
-import type { Sample } from './samples.js';
+import { SampleTable } from '../sample-table.js';
 
 const GAPS_REMEMBERED = 9;
 /** A logger's timing jitters. A gap is an outage when it is longer than this and than several usual gaps. */
@@ -17,8 +16,6 @@ const MAX_SAMPLES_IN_SECOND = 100_000;
 class Spacing {
   private readonly gaps: number[];
   private count = 0;
-  /** The last turn of the resampler in which the GPU had a sample. */
-  turn = 0;
   last = Number.NEGATIVE_INFINITY;
 
   constructor(usualGap: number) {
@@ -35,107 +32,142 @@ class Spacing {
 }
 
 /** A report covers the time before it. The margin keeps 20 × 0.05 in the first second. */
-const secondOf = ({ time }: Sample): number => Math.ceil(time - 1e-4);
+const secondOf = (time: number): number => Math.ceil(time - 1e-4);
 
-function usualGap(samples: readonly Sample[]): number | undefined {
-  const seconds = samples.filter(({ gpu }) => gpu === samples[0]?.gpu).map(secondOf);
+const range = (from: number, to: number): number[] => Array.from({ length: to - from }, (_, at) => from + at);
+
+function usualGap({ times, gpus }: SampleTable): number | undefined {
+  const seconds = times.filter((_, place) => gpus[place] === gpus[0]).map(secondOf);
   const gaps = seconds.map((second, place) => second - (seconds[place - 1] ?? second));
   return known(median(gaps.filter((gap) => gap > 0)));
 }
 
-/** One GPU's samples within a second, as one. */
-function merged(samples: readonly Sample[]): GpuSample {
-  const [first] = samples as [Sample];
-  if (samples.length === 1) return first;
-  const signals = first.signals.slice();
-  const [values, counts] = [[] as number[], [] as number[]];
-  let { throttleReasons } = first;
-  let peak = Number.NaN;
-  for (const sample of samples) {
-    for (let at = 0; at < sample.values.length; at++) {
-      const [name, value] = [sample.signals[at] as SignalName, sample.values[at] as number];
-      if (Number.isNaN(value)) continue;
-      // The header may have changed within the second.
-      if (signals[at] !== name && !signals.includes(name)) signals.push(name);
-      const place = signals[at] === name ? at : signals.indexOf(name);
-      values[place] = (values[place] ?? 0) + value;
-      counts[place] = (counts[place] ?? 0) + 1;
-      if (name === 'memoryUsedBytes') peak = Math.max(value, peak || 0);
-    }
-    if (sample.throttleReasons !== undefined) throttleReasons = (throttleReasons ?? 0) | sample.throttleReasons;
-  }
-  const means = signals.map((_, at) => (values[at] ?? Number.NaN) / (counts[at] ?? 1));
-  return { gpu: first.gpu, signals: [...signals, 'memoryPeakBytes'], values: [...means, peak], throttleReasons };
+function inOrder(table: SampleTable): SampleTable {
+  const { times } = table;
+  let at = 1;
+  while (at < times.length && (times[at] as number) >= (times[at - 1] as number)) at++;
+  if (at >= times.length) return table;
+  return table.select(range(0, times.length).sort((a, b) => (times[a] as number) - (times[b] as number)));
 }
 
-function isSorted(samples: readonly Sample[]): boolean {
-  for (let at = 1; at < samples.length; at++)
-    if ((samples[at] as Sample).time < (samples[at - 1] as Sample).time) return false;
-  return true;
+/** Makes the first of one GPU's samples within a second stand for them all. */
+function merge(table: SampleTable, places: readonly number[]): void {
+  const first = places[0] as number;
+  const peaks = table.columns.has('memoryUsedBytes') ? table.column('memoryPeakBytes') : undefined;
+  for (const [name, column] of table.columns) {
+    if (column === peaks) continue;
+    let [sum, count, highest, mask] = [0, 0, 0, 0];
+    for (const place of places) {
+      const value = column[place] as number;
+      if (Number.isNaN(value)) continue;
+      sum += value;
+      count++;
+      highest = Math.max(highest, value);
+      mask |= value;
+    }
+    if (count === 0) continue;
+    column[first] = name === 'throttleReasons' ? mask : sum / count;
+    if (peaks && name === 'memoryUsedBytes') peaks[first] = highest;
+  }
+}
+
+/** The polls of one node in the second that is being resampled. */
+interface NodePolls {
+  name: string;
+  turn: number;
+  polls: Poll[];
+}
+
+interface GpuState {
+  spacing: Spacing;
+  node: NodePolls;
+  /** The last turn in which the GPU had samples, the place of the first of them, and all places if there were more. */
+  turn: number;
+  place: number;
+  places: number[] | undefined;
 }
 
 /** Turns samples into polls of whole seconds in time order, since the engine counts each second once. */
 export class Resampler {
-  private readonly spacings = new Map<RecordedGpu, Spacing>();
-  private turns = 0;
-  private unfinished: Sample[] = [];
+  /** Add samples here, in any order, and then `take` them. */
+  table = new SampleTable();
+  /** By each GPU's serial number. */
+  private readonly gpus: (GpuState | undefined)[] = [];
+  private readonly nodes = new Map<string, NodePolls>();
+  /** Each second that is resampled is a turn. */
+  private turn = 0;
   private reportedUntil = Number.NEGATIVE_INFINITY;
 
   /** `usual` is the gap between samples, where it is known beforehand. */
   constructor(private usual?: number) {}
 
-  /** Any order will do within one batch. The newest second waits for the next batch, unless this is the last. */
-  *take(batch: readonly Sample[], isLast: boolean): Generator<Poll> {
-    const samples = this.unfinished.concat(batch);
-    const [oldest] = isSorted(samples) ? samples : samples.sort((a, b) => a.time - b.time);
-    if (!oldest) return;
-    checkOrder(oldest.line, oldest.time, this.reportedUntil);
-    this.usual ??= usualGap(samples);
+  /** The newest second stays in the table, unless no more samples will come. */
+  take(isLast: boolean): Poll[] {
+    const table = inOrder(this.table);
+    const { times, lines, length } = table;
+    const polls: Poll[] = [];
+    if (length === 0) return polls;
+    checkOrder(lines[0] as number, times[0] as number, this.reportedUntil);
+    this.usual ??= usualGap(table);
     let from = 0;
-    let at = secondOf(oldest);
-    for (let to = 1; to < samples.length; to++) {
-      const next = secondOf(samples[to] as Sample);
+    let at = secondOf(times[0] as number);
+    for (let to = 1; to < length; to++) {
+      const next = secondOf(times[to] as number);
       if (next === at) continue;
-      yield* this.pollsOf(samples.slice(from, to), at);
+      this.addPolls(polls, table, this.gpusIn(table, from, to), at);
       from = to;
       at = next;
     }
-    this.unfinished = samples.slice(from);
-    if (this.unfinished.length > MAX_SAMPLES_IN_SECOND)
-      throw new UserError('the time never moves on; check the time column');
-    if (isLast) yield* this.pollsOf(this.unfinished, at);
-  }
-
-  /** A poll for each node, or several if its GPUs' samples stand for different lengths of time. */
-  private pollsOf(samples: readonly Sample[], at: number): Poll[] {
-    const polls: Poll[] = [];
-    const byNode = new Map<string, Poll[]>();
-    for (const sample of this.oneForEachGpu(samples)) {
-      const spacing = this.spacingOf(sample.gpu);
-      if (at <= spacing.last) continue;
-      const seconds = spacing.secondsBefore(at);
-      const { node } = sample.gpu;
-      const own = byNode.get(node) ?? insert(byNode, node, []);
-      const poll = own.find((other) => other.seconds === seconds);
-      if (poll) poll.samples.push(sample);
-      else own.push({ node, at, seconds, samples: [sample] });
-    }
-    this.reportedUntil = Math.max(this.reportedUntil, at);
-    for (const own of byNode.values()) for (const poll of own) polls.push(poll);
+    if (length - from > MAX_SAMPLES_IN_SECOND) throw new UserError('the time never moves on; check the time column');
+    this.table = table.select(range(from, length));
+    if (isLast) this.addPolls(polls, table, this.gpusIn(table, from, length), at);
     return polls;
   }
 
-  private oneForEachGpu(samples: readonly Sample[]): readonly GpuSample[] {
-    const turn = ++this.turns;
-    for (const { gpu } of samples) {
-      const spacing = this.spacingOf(gpu);
-      if (spacing.turn === turn) return [...groupBy(samples, (sample) => sample.gpu).values()].map(merged);
-      spacing.turn = turn;
+  /** Begins a turn, and gives the GPUs that have samples in it. */
+  private gpusIn({ gpus }: SampleTable, from: number, to: number): GpuState[] {
+    const turn = ++this.turn;
+    const states: GpuState[] = [];
+    for (let place = from; place < to; place++) {
+      const gpu = gpus[place] as RecordedGpu;
+      const state = this.gpus[gpu.serial] ?? this.begin(gpu);
+      if (state.turn === turn) {
+        state.places ??= [state.place];
+        state.places.push(place);
+        continue;
+      }
+      state.turn = turn;
+      state.place = place;
+      state.places = undefined;
+      states.push(state);
     }
-    return samples;
+    return states;
   }
 
-  private spacingOf(gpu: RecordedGpu): Spacing {
-    return this.spacings.get(gpu) ?? insert(this.spacings, gpu, new Spacing(Math.ceil(this.usual ?? 1)));
+  /** A poll for each node, or several if its GPUs' samples stand for different lengths of time. */
+  private addPolls(polls: Poll[], table: SampleTable, gpus: readonly GpuState[], at: number): void {
+    const nodes: NodePolls[] = [];
+    for (const { spacing, node, place, places } of gpus) {
+      if (at <= spacing.last) continue;
+      if (places) merge(table, places);
+      const seconds = spacing.secondsBefore(at);
+      const poll = node.turn === this.turn ? node.polls.find((other) => other.seconds === seconds) : undefined;
+      if (poll) poll.places.push(place);
+      else if (node.turn === this.turn) node.polls.push({ node: node.name, at, seconds, table, places: [place] });
+      else {
+        node.turn = this.turn;
+        node.polls = [{ node: node.name, at, seconds, table, places: [place] }];
+        nodes.push(node);
+      }
+    }
+    this.reportedUntil = Math.max(this.reportedUntil, at);
+    for (const node of nodes) for (const poll of node.polls) polls.push(poll);
+  }
+
+  private begin({ node: name, serial }: RecordedGpu): GpuState {
+    const node = this.nodes.get(name) ?? insert(this.nodes, name, { name, turn: 0, polls: [] });
+    const state = { spacing: new Spacing(Math.ceil(this.usual ?? 1)), node, turn: 0, place: 0, places: undefined };
+    this.gpus[serial] = state;
+    return state;
   }
 }

@@ -3,21 +3,23 @@ import { UserError } from '../../../util/errors.js';
 import { formatDuration, formatList } from '../../../util/format.js';
 import { mean } from '../../../util/statistics.js';
 import { excerpt } from '../excerpt.js';
-import type { GpuSample } from '../polls.js';
 import type { RecordedGpu } from '../recorded-gpus.js';
 import type { ReadOptions } from '../recording.js';
+import type { SampleTable } from '../sample-table.js';
 import { mayBeCut } from './column-reader.js';
 import { TIME_UNITS } from './columns.js';
 import { GpuColumns } from './gpu-columns.js';
 import type { Header } from './header.js';
-import { cellAt, type Row } from './row.js';
+import { cellAt, type Row, ScannedRow } from './row.js';
 import { RowGpus, rowsInPoll } from './row-gpus.js';
 import type { SkippedRows } from './skipped-rows.js';
 import { PLACEHOLDER_TIME, Timestamps } from './timestamps.js';
 
-export interface Sample extends GpuSample {
-  time: number;
-  line: number;
+/** The rows in which some columns have a sample, and the place of each sample in its table. */
+interface Unread {
+  columns: GpuColumns;
+  rows: Row[];
+  places: number[];
 }
 
 /** The default of both `nvidia-smi dmon` and `dcgmi dmon`, in seconds. */
@@ -34,6 +36,12 @@ function timeText(row: Row): string {
   if (timeCells.length === 0) return row.stamp ?? '';
   if (timeCells.length === 1) return cellAt(row, timeCells[0]) ?? '';
   return timeCells.map((place) => cellAt(row, place)).join(' ');
+}
+
+function timeOf(row: Row, timestamps: Timestamps): number | undefined {
+  const { timeCells } = row.header;
+  const isInPlace = row instanceof ScannedRow && timeCells.length === 1;
+  return isInPlace ? timestamps.readCell(row, timeCells[0] as number) : timestamps.read(timeText(row));
 }
 
 const timestampsOf = (header: Header): Timestamps => new Timestamps(TIME_UNITS.get(header.column('time')?.unit ?? ''));
@@ -74,7 +82,8 @@ export class SampleReader {
   private readonly inRound = new Set<RecordedGpu>();
   private round = 1;
   private lastRows: readonly Row[] = [];
-  private readonly covered = new Map<RecordedGpu, { from: number; to: number }>();
+  /** By each GPU's serial number. */
+  private readonly covered: ({ from: number; to: number } | undefined)[] = [];
 
   constructor(
     private readonly skipped: SkippedRows,
@@ -100,20 +109,25 @@ export class SampleReader {
     return this.timestamps?.dated ?? false;
   }
 
-  read(rows: readonly Row[]): Sample[] {
-    const samples: Sample[] = [];
-    for (const row of rows) {
-      try {
-        const problem = this.addSamples(row, samples);
-        if (problem) this.skipped.reject(row, problem);
-      } catch (error) {
-        throw error instanceof UserError ? new UserError(`line ${row.line}: ${error.message}`) : error;
+  /** Adds the rows' samples to `table`: first the time and the GPU of each, and then their readings, column by column. */
+  read(rows: readonly Row[], table: SampleTable): void {
+    for (let at = 0; at < rows.length; ) {
+      const { header } = rows[at] as Row;
+      const unread: Unread[] = [];
+      for (let row = rows[at]; row?.header === header; row = rows[++at]) {
+        try {
+          const problem = this.addSamples(row, table, unread);
+          if (problem) this.skipped.reject(row, problem);
+        } catch (error) {
+          throw error instanceof UserError ? new UserError(`line ${row.line}: ${error.message}`) : error;
+        }
       }
+      table.grow();
+      for (const own of unread) own.columns.read(own.rows, table, own.places);
     }
     const line = rows.at(-1)?.line ?? 0;
     if (line > (this.head.at(-1)?.line ?? 0)) for (const columns of this.allColumns) columns.reconsider(line);
     this.lastRows = rows;
-    return samples;
   }
 
   check(): void {
@@ -151,29 +165,32 @@ export class SampleReader {
   }
 
   /** Returns why the row gives none, if it is unusable. */
-  private addSamples(row: Row, samples: Sample[]): string | undefined {
+  private addSamples(row: Row, table: SampleTable, unread: Unread[]): string | undefined {
     if (row.unended && this.mayBeCut(row)) return 'cut off';
-    const stamp = this.timestamps?.read(timeText(row));
+    const stamp = this.timestamps && timeOf(row, this.timestamps);
     if (this.timestamps && stamp === undefined) {
       return `${excerpt(timeText(row))} is no time such as 2025-06-13 14:05:00`;
     }
-    for (const columns of this.columnsOf(row.header)) {
+    if (unread.length === 0)
+      unread.push(...this.columnsOf(row.header).map((columns) => ({ columns, rows: [], places: [] })));
+    for (const { columns, rows, places } of unread) {
       const gpu = columns.gpu ? this.gpus.beside(row, columns) : this.gpus.of(row, stamp);
       if (gpu === undefined) return 'no GPU index';
       if (gpu === 'other') continue;
       if (stamp !== undefined) this.checkOverlap(row, gpu, stamp);
-      const values = columns.read(row);
-      const { signals, throttleReasons } = columns;
-      gpu.addValues(signals, values);
-      samples.push({ time: stamp ?? this.timeOfRound(gpu), gpu, signals, values, throttleReasons, line: row.line });
+      rows.push(row);
+      places.push(table.add(stamp ?? this.timeOfRound(gpu), gpu, row.line));
     }
     return undefined;
   }
 
   /** Two nodes' logs, joined into one file, would be read as one node's. */
   private checkOverlap({ followsHeader }: Row, gpu: RecordedGpu, time: number): void {
-    const span = this.covered.get(gpu);
-    if (!span) return void this.covered.set(gpu, { from: time, to: time });
+    const span = this.covered[gpu.serial];
+    if (!span) {
+      this.covered[gpu.serial] = { from: time, to: time };
+      return;
+    }
     if (followsHeader && time >= span.from - CLOCK_STEP && time < span.to - CLOCK_STEP) {
       throw new UserError('a second log of the same time begins here; give each as a file of its own');
     }

@@ -1,10 +1,10 @@
 import { bodiesOf, type Polls } from '../polls.js';
-import { longBatchFirst, type ReadOptions, type Recording } from '../recording.js';
+import type { ReadOptions, Recording } from '../recording.js';
 import { type Passage, peek, splitPassages } from '../text-stream.js';
 import { Resampler } from './resampler.js';
 import type { Row } from './row.js';
 import { RowReader } from './rows.js';
-import { type Sample, SampleReader } from './samples.js';
+import { SampleReader } from './samples.js';
 import type { SkippedRows } from './skipped-rows.js';
 
 export const LONGEST_LINE = 1024 * 1024;
@@ -16,10 +16,6 @@ async function* rowsOf(passages: AsyncIterable<Passage>, reader: RowReader): Asy
     if (rows.length > 0) yield rows;
   }
   reader.checkHeader();
-}
-
-async function* samplesOf(batches: AsyncIterable<Row[]>, reader: SampleReader): AsyncIterable<Sample[]> {
-  for await (const rows of batches) yield reader.read(rows);
 }
 
 /** CSV of any dialect, and the aligned tables of the dmon tools. */
@@ -40,16 +36,27 @@ export async function openRows(
   skipped.check();
   const { header } = head[0] as Row;
   const samples = new SampleReader(skipped, head, header, options);
-  const sampleBatches = longBatchFirst(samplesOf(allRows, samples), options.samplesSorted);
-  const allSamples = (await peek(sampleBatches, ({ length }) => length > 0))[1];
+  const resampler = new Resampler(samples.interval);
+
+  /** Pauses whenever the resampler has more to take, but first collects enough for a short log to be sorted in full. */
+  async function* fillTable(): AsyncIterable<undefined> {
+    let isFirst = true;
+    for await (const batch of allRows) {
+      samples.read(batch, resampler.table);
+      isFirst &&= resampler.table.length < options.samplesSorted;
+      if (!isFirst) yield;
+    }
+    if (isFirst) yield;
+  }
+
+  const [, fillings] = await peek(fillTable(), ({ length }) => length > 0);
   skipped.check();
 
   async function* resampled(): Polls {
-    const resampler = new Resampler(samples.interval);
-    for await (const batch of allSamples) yield resampler.take(batch, false);
+    for await (const _ of fillings) yield resampler.take(false);
     skipped.check();
     samples.check();
-    yield resampler.take([], true);
+    yield resampler.take(true);
   }
 
   const polls = resampled();

@@ -1,7 +1,7 @@
 import { UserError } from '../../../util/errors.js';
 import { DAY, HOUR, MINUTE } from '../../../util/time.js';
 import { excerpt } from '../excerpt.js';
-import { isDigit } from './row.js';
+import { isDigit, type ScannedRow } from './row.js';
 
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
 const TIME_OF_DAY = /(?:^|[\sT_,:-])(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?: ?([AP])M)?(?![\d.:])/i;
@@ -42,30 +42,36 @@ interface Minute {
 
 /** A timestamp's text, with the place of its seconds and their fraction. The next will most likely differ only there. */
 interface Pattern {
-  codes: number[];
+  text: string;
   from: number;
   to: number;
   minute: Minute;
+  lastOfDay: number;
+  /** The text's bytes, once a scanned row has asked for them. */
+  bytes: Uint8Array | undefined;
 }
 
-/** The time of day that `text` gives, if only the digits of its seconds differ from the pattern's. Otherwise NaN. */
-function ofDayLike({ codes, from, to, minute }: Pattern, text: string): number {
-  if (text.length !== codes.length) return Number.NaN;
-  let seconds = 0;
-  let fraction = 0;
+/** The time of day in a cell, if only the digits of its seconds differ from the pattern's. Otherwise NaN. */
+function ofDayLike(pattern: Pattern, row: ScannedRow, place: number): number {
+  pattern.bytes ??= Buffer.from(pattern.text);
+  const { bytes: like, from, to, minute } = pattern;
+  const { bytes } = row;
+  const start = row.from(place);
+  if (row.to(place) - start !== like.length) return Number.NaN;
+  for (let at = 0; at < from; at++) if (bytes[start + at] !== like[at]) return Number.NaN;
+  for (let at = to; at < like.length; at++) if (bytes[start + at] !== like[at]) return Number.NaN;
+  let digits = 0;
   let divisor = 1;
-  for (let at = 0; at < codes.length; at++) {
-    const code = text.charCodeAt(at);
-    if (at < from || at >= to || at === from + 2) {
-      if (code !== codes[at]) return Number.NaN;
-    } else if (!isDigit(code)) return Number.NaN;
-    else if (at < from + 2) seconds = 10 * seconds + (code - 48);
-    else {
-      fraction = 10 * fraction + (code - 48);
-      divisor *= 10;
-    }
+  const tens = bytes[start + from] as number;
+  const ones = bytes[start + from + 1] as number;
+  if (!isDigit(tens) || !isDigit(ones) || (to > from + 2 && bytes[start + from + 2] !== like[from + 2]))
+    return Number.NaN;
+  for (let at = start + from + 3; at < start + to; at++, divisor *= 10) {
+    if (!isDigit(bytes[at] as number)) return Number.NaN;
+    digits = 10 * digits + ((bytes[at] as number) - 48);
   }
-  return seconds > 60 ? Number.NaN : minute.ofDay + seconds + fraction / divisor;
+  const seconds = 10 * (tens - 48) + (ones - 48);
+  return seconds > 60 ? Number.NaN : minute.ofDay + seconds + digits / divisor;
 }
 
 /** Turns one log's timestamps into Unix seconds. It remembers the ones before, for midnight and daylight saving. */
@@ -73,7 +79,7 @@ export class Timestamps {
   /** False when only the spacing is real: times of day, elapsed seconds, or a date such as 01/02/2025. */
   dated = true;
   ambiguousDate: string | undefined;
-  private lastText = '';
+  private lastText: string | undefined;
   private lastTime: number | undefined;
   private pattern: Pattern | undefined;
   private lastDate = '';
@@ -88,12 +94,23 @@ export class Timestamps {
 
   read(text: string): number | undefined {
     if (text === this.lastText) return this.lastTime;
-    const ofDay = this.pattern ? ofDayLike(this.pattern, text) : Number.NaN;
-    const time = this.pattern && !Number.isNaN(ofDay) ? this.timeAt(this.pattern.minute, ofDay) : this.readAny(text);
+    const time = this.readAny(text);
     if (time === undefined) return undefined;
     this.lastText = text;
     this.lastTime = time;
     return time;
+  }
+
+  /** Does what `read` does, mostly without making or parsing a string. */
+  readCell(row: ScannedRow, place: number): number | undefined {
+    const { pattern } = this;
+    const ofDay = pattern ? ofDayLike(pattern, row, place) : Number.NaN;
+    if (!pattern || Number.isNaN(ofDay)) return this.read(row.cell(place));
+    if (ofDay === pattern.lastOfDay) return this.lastTime;
+    pattern.lastOfDay = ofDay;
+    this.lastText = undefined;
+    this.lastTime = this.timeAt(pattern.minute, ofDay);
+    return this.lastTime;
   }
 
   private readAny(text: string): number | undefined {
@@ -138,12 +155,13 @@ export class Timestamps {
       hasDate: date !== '',
       zoneOffset: zone.trim() === '' ? undefined : offset,
     };
+    const ofDay = minute.ofDay + Number(seconds) + Number(`0.${fraction}`);
     if (original !== undefined && match[3] !== undefined && fraction.length <= LONGEST_FRACTION) {
       const from = match.index + written.indexOf(`${hours}:${minutes}:`) + `${hours}:${minutes}:`.length;
       const to = from + seconds.length + (match[4] === undefined ? 0 : 1 + fraction.length);
-      this.pattern = { codes: original.split('').map((character) => character.charCodeAt(0)), from, to, minute };
+      this.pattern = { text: original, from, to, minute, lastOfDay: ofDay, bytes: undefined };
     }
-    return this.timeAt(minute, minute.ofDay + Number(seconds) + Number(`0.${fraction}`));
+    return this.timeAt(minute, ofDay);
   }
 
   private timeAt({ hasDate, zoneOffset }: Minute, ofDay: number): number {
