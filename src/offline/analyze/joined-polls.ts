@@ -44,6 +44,9 @@ export class JoinedPolls {
   private waiting: Series[] = [];
   private readonly lastOfNode = new Map<string, Series>();
   private readonly seen = new Set<RecordedGpu>();
+  private readonly nodeOfUuid = new Map<string, string>();
+  /** Two nodes have one UUID. The core counts the first reading of each second, so their polls must keep their order. */
+  private hasTwins = false;
 
   /** The reports give their devices to `job`, and their times are `shift` seconds later than the polls'. */
   constructor(
@@ -56,10 +59,11 @@ export class JoinedPolls {
     if (last && continues(last, poll)) return void last.push(poll);
     const series: Series = [poll];
     this.waiting.push(series);
-    const known = this.seen.size;
-    for (const gpu of gpusOf(poll)) this.seen.add(gpu);
+    const unseen = gpusOf(poll).filter((gpu) => !this.seen.has(gpu));
+    for (const gpu of unseen) this.meet(gpu);
+    if (this.hasTwins) this.lastOfNode.clear();
     // The core tells a card by the memory in its first report, so that report stays by itself.
-    if (this.seen.size > known) this.lastOfNode.delete(poll.node);
+    else if (unseen.length > 0) this.lastOfNode.delete(poll.node);
     else this.lastOfNode.set(poll.node, series);
   }
 
@@ -69,6 +73,14 @@ export class JoinedPolls {
     this.waiting = [];
     this.lastOfNode.clear();
     return bodies;
+  }
+
+  private meet(gpu: RecordedGpu): void {
+    const { uuid } = gpu.names;
+    this.seen.add(gpu);
+    if (uuid === undefined) return;
+    this.hasTwins ||= (this.nodeOfUuid.get(uuid) ?? gpu.node) !== gpu.node;
+    this.nodeOfUuid.set(uuid, gpu.node);
   }
 
   private bodyOf(series: Series): ReportBody {
