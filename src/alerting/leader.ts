@@ -1,7 +1,7 @@
 import type { PendingJob } from '../engine/jobs/schedule.js';
 import type { Profile } from '../engine/profiles/profile.js';
 import type { ProfileTargets } from '../engine/profiles/targets.js';
-import type { FleetView, JobSummary, Timeline, TimelinePart } from '../engine/views.js';
+import type { FleetView, JobReadings, JobSummary, Timeline, TimelinePart } from '../engine/views.js';
 import type { Period } from '../engine/watch/history.js';
 import type { JobState } from '../engine/watch/job-states.js';
 import type { RunEvidence } from '../engine/watch/readings.js';
@@ -14,6 +14,7 @@ import type { Transaction } from './outbox/transaction.js';
 export interface LiveFleet extends FleetView {
   readonly hasLargeFleet: boolean;
   jobSummary(key: string): JobSummary | undefined;
+  jobReadings(key: string): JobReadings | undefined;
   timeline(key: string, part?: TimelinePart): Timeline | undefined;
   pendingIn(cluster: string): readonly PendingJob[];
   jobStates(): JobState[];

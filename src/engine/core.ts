@@ -25,6 +25,7 @@ import {
   everyJob,
   type FleetView,
   type JobDetail,
+  type JobReadings,
   type JobSummary,
   type Sealed,
   type Timeline,
@@ -209,13 +210,19 @@ export class Core implements FleetView {
     return sealed.concat(await this.summaries((run) => run.endedAt !== undefined && isWanted(run.identity, run.key)));
   }
 
+  /** The job's detail without the rules' explanations, which take most of its time. */
+  jobReadings(key: string): JobReadings | undefined {
+    const run = this.state.runOrSweep(key);
+    const views = new JobViews(this.state);
+    return run && { ...views.summary(run), timeline: views.timeline(run), devices: views.devices(run) };
+  }
+
   async jobDetail(key: string): Promise<JobDetail | undefined> {
     const { state } = this;
-    const run = state.runOrSweep(key);
-    if (!run) return undefined;
-    const views = new JobViews(state);
-    const recap = run.endedAt === undefined ? views.recap(run) : (run.recap ?? views.recap(run));
-    const detail = { ...views.summary(run), recap, timeline: views.timeline(run), devices: views.devices(run) };
+    const [run, readings] = [state.runOrSweep(key), this.jobReadings(key)];
+    if (!run || !readings) return undefined;
+    const recap = (run.endedAt === undefined ? undefined : run.recap) ?? new JobViews(state).recap(run);
+    const detail = { ...readings, recap };
     const judged = state.sweeps.get(key) ?? run;
     const endMinute = judged.endedAt === undefined ? undefined : minuteOf(judged.endedAt);
     const context = new EvaluationContext(state, state.now, endMinute);

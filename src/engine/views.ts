@@ -83,6 +83,8 @@ export interface GpuOption {
   node: { gpus: number; cpuCores?: number; memoryBytes?: number };
 }
 
+export type JobReadings = Omit<JobDetail, 'explanations'>;
+
 export interface ClusterSummary {
   cluster: string;
   /** When the scheduler last answered; absent without one. */

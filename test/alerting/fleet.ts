@@ -115,6 +115,10 @@ export class ScriptedFleet {
   }
 
   async jobDetail(key: string) {
+    return this.jobReadings(key);
+  }
+
+  jobReadings(key: string) {
     const job = this.jobSummary(key);
     const conditions = [{ fact: 'duty.p90', value: '0%', test: 'under 1%', holds: true }];
     const states = job?.states ?? Object.fromEntries(job?.findings.map(({ rule }) => [rule, 'holds']) ?? []);

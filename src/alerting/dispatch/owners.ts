@@ -203,7 +203,7 @@ export class OwnerDispatcher {
   private markSent({ group, wastedHours, waiting }: Figures, at: number): void {
     const told = { wastedHours, waiting: waiting > 0, severity: group.lead.finding.severity };
     this.leader.groups.markSent(group, { at, replies: 0, reminders: 0, told });
-    this.leader.inBackground(recordDelivery(this.leader, group, at));
+    recordDelivery(this.leader, group, at);
   }
 
   /** Moves a group into the list at the foot of another's message, or out of it. Both messages are then edited. */

@@ -1,12 +1,12 @@
 import type { Readings, RuleCase } from '../../engine/rules/schema/test-case.js';
 import { SIGNAL_NAMES, SIGNALS, type SignalName } from '../../engine/telemetry/signals.js';
-import type { JobDetail } from '../../engine/views.js';
+import type { JobReadings } from '../../engine/views.js';
 import { MINUTE } from '../../util/time.js';
 
 const MOST_GPUS = 64;
 const EVEN_WITHIN = 0.1;
 
-type Device = JobDetail['devices'][number];
+type Device = JobReadings['devices'][number];
 
 const rounded = (value: number): number => Number(value.toPrecision(3));
 
@@ -23,7 +23,7 @@ function areEven(devices: readonly Device[]): boolean {
 }
 
 /** The job's minutes from `first` on. For one device, they are scaled by how it lately compared with the others. */
-function signalsOf(job: JobDetail, first: number, device?: Device): Partial<Record<SignalName, Readings>> {
+function signalsOf(job: JobReadings, first: number, device?: Device): Partial<Record<SignalName, Readings>> {
   const signals: Partial<Record<SignalName, Readings>> = {};
   for (const name of SIGNAL_NAMES) {
     const latest = across(job.devices, name);
@@ -39,7 +39,7 @@ function signalsOf(job: JobDetail, first: number, device?: Device): Partial<Reco
 }
 
 /** A case that replays a job's last hour and expects `rule` to stay quiet. It leaves out whose job it was. */
-export function caseFromTimeline(job: JobDetail, rule: string): RuleCase {
+export function caseFromTimeline(job: JobReadings, rule: string): RuleCase {
   const series = Object.values(job.timeline.series);
   const minutes = Math.max(1, ...series.map(({ length }) => length));
   const firsts = series.map((values) => values.findIndex((value) => value !== null)).filter((index) => index >= 0);

@@ -22,6 +22,8 @@ const laneOf = ({ kind, id }: Address): string => (kind === 'email' ? kind : id)
 interface Waiting {
   notBefore: number;
   checkAt?: number;
+  /** What `choose` last found: how urgent the next step is, and when it could be taken at the earliest. */
+  known?: { rank: number; readyAt: number };
   failures: number;
   failingSince?: number;
   wasRefused?: boolean;
@@ -130,6 +132,7 @@ export class Outbox {
       }
       const address = laneOf(next.entry.to);
       const done = this.attempt(next.key, next.entry, next.step, next.waiting).then(() => {
+        next.waiting.known = undefined;
         this.inFlight.delete(address);
         this.send();
       });
@@ -148,7 +151,9 @@ export class Outbox {
 
   private store(key: string, entry: OutboxEntry): void {
     this.entries.set(key, entry);
-    if (!this.waiting.has(key)) this.waiting.set(key, { notBefore: 0, failures: 0 });
+    const waiting = this.waiting.get(key);
+    if (waiting) waiting.known = undefined;
+    else this.waiting.set(key, { notBefore: 0, failures: 0 });
   }
 
   /** The most urgent step that is ready, or else when the first one will be. */
@@ -159,6 +164,10 @@ export class Outbox {
     let next: ReturnType<Outbox['choose']>['next'];
     let nextRank = Infinity;
     for (const [key, waiting] of this.waiting) {
+      // Thousands may wait for a rate limit, and this runs several times for each call.
+      const { known } = waiting;
+      if (known && known.readyAt > now) wakeAt = Math.min(wakeAt, known.readyAt);
+      if (known && (known.readyAt > now || known.rank >= nextRank)) continue;
       const entry = this.entries.get(key);
       if (entry && this.inFlight.has(laneOf(entry.to))) continue;
       const step = entry && nextStep(entry);
@@ -176,6 +185,8 @@ export class Outbox {
       const isAlarm =
         content.kind === 'owner' ? content.isUrgent : content.kind === 'oncall' || content.kind === 'page';
       const rank = PRIORITY[step] - (isAlarm ? 0.5 : 0);
+      if (known) [known.rank, known.readyAt] = [rank, readyAt];
+      else waiting.known = { rank, readyAt };
       if (readyAt > now) wakeAt = Math.min(wakeAt, readyAt);
       else if (rank < nextRank) [next, nextRank] = [{ key, entry, step, waiting }, rank];
     }

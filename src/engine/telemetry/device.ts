@@ -1,11 +1,12 @@
 import type { Card } from '../../hardware/card-file.js';
 import { cardOf, shortModelName } from '../../hardware/cards.js';
 import { migShare } from '../../hardware/partitions.js';
+import type { ReadingPools } from './array-pool.js';
 import { THROTTLE_MASK } from './readings.js';
-import { RecentDuty } from './recent-duty.js';
+import { RECENT_SLOTS, RecentDuty } from './recent-duty.js';
 import type { DeviceFault, DeviceReport } from './report.js';
 import { type SignalId, signalId } from './signals.js';
-import { Track } from './track.js';
+import { type SavedTrack, Track } from './track.js';
 
 const MAX_SOURCES = 4;
 const MAX_XIDS = 32;
@@ -35,7 +36,7 @@ export class DeviceInfo {
   powerLimitWatts?: number;
   throttleReasons?: number;
   fault?: DeviceFault;
-  xids!: { at: number; code: number }[];
+  xids!: readonly { at: number; code: number }[];
   firstSeenAt!: number;
   lastSeenAt!: number;
   /** How many seconds the device's latest report covered. */
@@ -48,20 +49,21 @@ export class DeviceInfo {
   rival?: string;
 }
 
-const MOST_MODELS = 256;
-const models = new Map<string | undefined, string | undefined>();
+const NO_XIDS: DeviceInfo['xids'] = [];
+const MOST_NAMES = 256;
+const names = new Map<string | undefined, string | undefined>();
 
-/** Interns model names to save memory, since a fleet has many devices and few models. */
-function sharedModel(model: string | undefined): string | undefined {
-  if (!models.has(model) && models.size < MOST_MODELS) models.set(model, model);
-  return models.get(model) ?? model;
+/** Saves memory, since a fleet has many devices, and few models and kinds of sender. */
+function interned<T extends string | undefined>(name: T): T {
+  if (!names.has(name) && names.size < MOST_NAMES) names.set(name, name);
+  return (names.get(name) ?? name) as T;
 }
 
 export class Device {
   readonly info: DeviceInfo;
   /** One track for each sender. The agent's comes first, since its readings are finer than an exporter's. */
-  tracks: Track[] = [];
-  readonly recentDuty = new RecentDuty();
+  tracks: Track[];
+  recentDuty: RecentDuty;
   card: Card | undefined;
   modelName = 'GPU';
   /** The device's share of a card, which is below 1 for a MIG instance or an AMD partition. */
@@ -70,8 +72,15 @@ export class Device {
   cachePlace = 0;
   changedFrom = 0;
 
-  constructor(info: DeviceInfo) {
-    this.info = Object.assign(new DeviceInfo(), info, { model: sharedModel(info.model) });
+  constructor(
+    info: DeviceInfo,
+    private readonly pools: ReadingPools,
+    tracks: readonly SavedTrack[] = [],
+  ) {
+    const shared = { model: interned(info.model), xids: info.xids.length > 0 ? info.xids : NO_XIDS };
+    this.info = Object.assign(new DeviceInfo(), info, shared);
+    this.tracks = tracks.map((saved) => Track.restore({ ...saved, source: interned(saved.source) }, pools.tracks));
+    this.recentDuty = new RecentDuty(pools.recentDuty.take(RECENT_SLOTS));
     this.lookUpHardware();
   }
 
@@ -135,12 +144,22 @@ export class Device {
   trackOf(source: string): Track {
     let track = this.tracks.find((candidate) => candidate.source === source);
     if (!track) {
-      track = new Track(source);
+      track = new Track(interned(source), this.pools.tracks);
       this.changedFrom = 0;
       const kept = this.tracks.slice(0, MAX_SOURCES - 1);
-      this.tracks = source === 'agent' ? [track, ...kept] : [...kept, track];
+      this.tracks[kept.length]?.empty();
+      // A spread would make V8 reserve room for 17 tracks on every device.
+      this.tracks = source === 'agent' ? [track].concat(kept) : kept.concat(track);
     }
     return track;
+  }
+
+  /** Gives its readings' memory back to the pools, for a device that is forgotten. */
+  empty(): void {
+    for (const track of this.tracks) track.empty();
+    this.pools.recentDuty.giveBack(this.recentDuty.slots);
+    this.recentDuty = new RecentDuty();
+    this.changedFrom = 0;
   }
 
   /** Takes one interval's `values`, which are by signal id. */
@@ -177,7 +196,7 @@ export class Device {
     info.index = report.index ?? info.index;
     info.minor = report.minor ?? info.minor;
     info.hasNvlink = report.hasNvlink ?? info.hasNvlink;
-    if (report.model !== undefined && report.model !== model) info.model = sharedModel(report.model);
+    if (report.model !== undefined && report.model !== model) info.model = interned(report.model);
     if (report.migProfile !== undefined && report.migProfile !== migProfile) info.migProfile = report.migProfile;
     // An exporter goes on serving cached values for a lost GPU, so only a sender that can see faults clears one.
     if (report.fault || report.processes || this.tracks.length === 1) info.fault = report.fault;

@@ -1,10 +1,12 @@
 import { countCards } from '../../hardware/partitions.js';
+import { insert } from '../../util/statistics.js';
 import { DAY, MINUTE } from '../../util/time.js';
+import { ReadingPools } from './array-pool.js';
 import { Device, type DeviceInfo } from './device.js';
 import { ACCEPTS_PACE } from './pace.js';
 import { ReportReadings } from './readings.js';
 import { clockCorrection, type DeviceReport, MAX_CLOCK_ERROR, type Report, type ReportBody } from './report.js';
-import { type SavedTrack, TRACK_MINUTES, Track } from './track.js';
+import { type SavedTrack, TRACK_MINUTES } from './track.js';
 
 /** Nodes and devices beyond these limits are ignored, so that a faulty sender cannot use up the memory. */
 export const FLEET_LIMITS = { nodes: 200_000, devices: 500_000, devicesOnNode: 1024 };
@@ -97,14 +99,17 @@ function boundsOf(ends: readonly number[], start: number, correction: number, fi
 /** Every node and device that has reported, with its last hour of readings. */
 export class Fleet {
   readonly nodes = new Map<string, FleetNode>();
+  /** The same nodes by cluster, since making a key for each look-up is slow. */
+  private readonly nodesByName = new Map<string, Map<string, FleetNode>>();
   private readonly devices = new Map<string, Device>();
+  private readonly pools = new ReadingPools();
 
   node(cluster: string, name: string): FleetNode | undefined {
-    return this.nodes.get(nodeKey(cluster, name));
+    return this.nodesByName.get(cluster)?.get(name);
   }
 
   nodesIn(cluster: string): FleetNode[] {
-    return [...this.nodes.values()].filter(({ info }) => info.cluster === cluster);
+    return [...(this.nodesByName.get(cluster)?.values() ?? [])];
   }
 
   hasDevice(key: string): boolean {
@@ -161,9 +166,10 @@ export class Fleet {
       for (const device of node.devices.filter(gone)) {
         node.devices.splice(node.devices.indexOf(device), 1);
         this.unlist(device);
+        device.empty();
         forgotten.push(device);
       }
-      if (node.devices.length === 0 && now - node.info.lastHeardAt > DAY) this.nodes.delete(node.key);
+      if (node.devices.length === 0 && now - node.info.lastHeardAt > DAY) this.unlistNode(node);
     }
     return forgotten;
   }
@@ -175,23 +181,21 @@ export class Fleet {
 
   restore({ info, devices }: SavedNode): FleetNode {
     const node: FleetNode = { key: nodeKey(info.cluster, info.name), info, devices: [] };
-    this.nodes.set(node.key, node);
+    this.listNode(node);
     for (const saved of devices) {
       // Unpacked strings are slices of one large string, so without a copy they would keep all of it in memory.
-      const device = new Device({ ...structuredClone(saved.info), cluster: info.cluster, node: info.name });
-      device.tracks = saved.tracks.map(Track.restore);
-      node.devices.push(device);
-      this.list(device);
+      const own = { ...structuredClone(saved.info), cluster: info.cluster, node: info.name };
+      this.add(new Device(own, this.pools, saved.tracks), node);
     }
     return node;
   }
 
   /** Moves a node to a cluster that has none of its name. Its devices keep their keys, and so their findings. */
   moveNode(node: FleetNode, cluster: string): void {
-    this.nodes.delete(node.key);
+    this.unlistNode(node);
     node.key = nodeKey(cluster, node.info.name);
     node.info.cluster = cluster;
-    this.nodes.set(node.key, node);
+    this.listNode(node);
     for (const device of node.devices) {
       this.unlist(device);
       device.info.cluster = cluster;
@@ -203,6 +207,18 @@ export class Fleet {
   rivalOf({ info }: Device, at: number): Device | undefined {
     const rival = info.rival === undefined ? undefined : this.devices.get(info.rival);
     return rival && at - rival.info.lastSeenAt <= PRESENT_FOR + (rival.info.reportSeconds ?? 0) ? rival : undefined;
+  }
+
+  private listNode(node: FleetNode): void {
+    const { cluster, name } = node.info;
+    this.nodes.set(node.key, node);
+    (this.nodesByName.get(cluster) ?? insert(this.nodesByName, cluster, new Map())).set(name, node);
+  }
+
+  private unlistNode({ key, info: { cluster, name } }: FleetNode): void {
+    this.nodes.delete(key);
+    const others = this.nodesByName.get(cluster);
+    if (others?.delete(name) && others.size === 0) this.nodesByName.delete(cluster);
   }
 
   private list(device: Device): void {
@@ -262,18 +278,11 @@ export class Fleet {
     const { uuid, index, gpuInstance } = report;
     const seen = { firstSeenAt: at, lastSeenAt: at };
     const trust = { isTied: tie?.toNode, rival: other?.info.cluster === cluster ? other.info.key : undefined };
-    const device = new Device({
-      key,
-      cluster,
-      node: name,
-      uuid,
-      index,
-      gpuInstance,
-      xids: [],
-      namedByJob: false,
-      ...seen,
-      ...trust,
-    });
+    const info = { key, cluster, node: name, uuid, index, gpuInstance, xids: [], namedByJob: false, ...seen, ...trust };
+    return this.add(new Device(info, this.pools), node);
+  }
+
+  private add(device: Device, node: FleetNode): Device {
     this.list(device);
     node.devices.push(device);
     return device;

@@ -8,9 +8,10 @@ export const RECENT_SLOTS = 64;
  * one-minute means. It is not stored, so after a restart only those means are judged until it has filled again.
  */
 export class RecentDuty {
-  /** The duty in percent plus one, or 0 for no reading. */
-  private readonly slots = new Uint8Array(RECENT_SLOTS);
   private latest = 0;
+
+  /** Each of the `slots` is the duty in percent plus one, or 0 for no reading. */
+  constructor(readonly slots: Uint8Array = new Uint8Array(RECENT_SLOTS)) {}
 
   /** Sets each slot that ends within the seconds `from` to `to`. */
   add(from: number, to: number, duty: number): void {

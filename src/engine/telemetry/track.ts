@@ -1,5 +1,6 @@
 import { insert } from '../../util/statistics.js';
 import { MINUTE, minuteOf } from '../../util/time.js';
+import { ArrayPool } from './array-pool.js';
 import { SIGNAL_NAMES, SIGNALS, type SignalId, type SignalName, signalId } from './signals.js';
 
 // Encodes a minute's value in 16 bits. The steps are decimal, so that a reading of 0.2 still equals a threshold of 0.2.
@@ -104,17 +105,28 @@ export class Track {
   private layout = layoutOf([]);
   private cells: Uint16Array = NO_CELLS;
 
-  constructor(readonly source: string) {}
+  constructor(
+    readonly source: string,
+    private readonly pool = new ArrayPool<Uint16Array>(Uint16Array),
+  ) {}
 
-  static restore({ source, signals, cells }: SavedTrack): Track {
-    const track = new Track(source);
+  static restore({ source, signals, cells }: SavedTrack, pool?: ArrayPool<Uint16Array>): Track {
+    const track = new Track(source, pool);
     track.layout = layoutOf(signals);
-    track.cells = cells.slice();
+    track.cells = track.pool.take(cells.length);
+    track.cells.set(cells);
     return track;
   }
 
   save(): SavedTrack {
     return { source: this.source, signals: this.layout.names, cells: this.cells };
+  }
+
+  /** Gives its memory back to the pool, and has no readings from then on. */
+  empty(): void {
+    if (this.cells !== NO_CELLS) this.pool.giveBack(this.cells);
+    this.layout = layoutOf([]);
+    this.cells = NO_CELLS;
   }
 
   /** Counts `values`, by signal id and NaN where absent, for each second that this sender has not covered yet. */
@@ -272,13 +284,14 @@ export class Track {
     const { layout: before, cells: old } = this;
     const [oldRows, rows] = [TRACK_MINUTES * before.rowWidth, TRACK_MINUTES * layout.rowWidth];
     const drafts = (old.length - oldRows) / before.draftWidth;
-    const cells = new Uint16Array(rows + (drafts + addedDrafts) * layout.draftWidth);
+    const cells = this.pool.take(rows + (drafts + addedDrafts) * layout.draftWidth);
     const copy = (count: number, from: number, oldWidth: number, to: number, width: number): void => {
       for (let at = 0; at < count; at++)
         cells.set(old.subarray(from + at * oldWidth, from + (at + 1) * oldWidth), to + at * width);
     };
     if (old !== NO_CELLS) copy(TRACK_MINUTES, 0, before.rowWidth, 0, layout.rowWidth);
     copy(drafts, oldRows, before.draftWidth, rows, layout.draftWidth);
+    this.empty();
     this.layout = layout;
     this.cells = cells;
   }
