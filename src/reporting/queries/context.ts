@@ -90,14 +90,17 @@ export function visibleTeams(
   asker: Asker,
   label: 'team' | 'partition' = 'team',
 ): Set<string> {
-  const users = new Set(accounts.map(({ user }) => user.toLowerCase()));
+  const users = new Set(
+    asker.seesEveryone ? [] : [...new Set(accounts.map(({ user }) => user))].map((user) => user.toLowerCase()),
+  );
   const isVisible = (team: string, rows: AccountRow[]): boolean => {
     if (asker.seesEveryone) return true;
     const namesSomeoneElse = [team, ...team.split(/[-_./: ]/)].some(
       (part) => users.has(part.toLowerCase()) && !isOwn(asker, part),
     );
-    const members = new Set(rows.map(({ user }) => user).filter((user) => user !== ''));
-    return rows.some(({ user }) => isOwn(asker, user)) || (members.size > 1 && !namesSomeoneElse);
+    const member = rows.find(({ user }) => user !== '')?.user;
+    const hasSeveral = rows.some(({ user }) => user !== '' && user !== member);
+    return (hasSeveral && !namesSomeoneElse) || rows.some(({ user }) => isOwn(asker, user));
   };
   const teams = [...groupBy(accounts, (row) => row[label] ?? '')];
   const visible = teams.filter(([team, rows]) => team !== '' && isVisible(team, rows)).map(([team]) => team);

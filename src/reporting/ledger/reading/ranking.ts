@@ -5,7 +5,7 @@ import type { Subject } from '../totals/day-totals.js';
 import { PAGE_COLUMN as COLUMN, PAGE_WIDTH, SHARDS, shardOf } from '../totals/job-shards.js';
 import type { Measure } from '../totals/sorted-totals.js';
 import type { PeriodJobs } from './period-jobs.js';
-import { type Candidate, shortlist } from './shortlist.js';
+import { type Candidate, ROUNDING, shortlist } from './shortlist.js';
 
 // Stored totals say which few jobs or workloads can lead, and where their rows are. The figures come from those rows.
 
@@ -43,26 +43,13 @@ interface Leader {
 
 const CELLS_IN_STEP = 8192 * PAGE_WIDTH;
 
-/** Visits the rows that a search wants, of `ids` alone if they are given, and lets the event loop run in between. */
-async function eachRow(
-  pages: readonly Float64Array[],
-  { of, wantedAccount }: Search,
-  ids: ReadonlySet<number> | undefined,
-  visit: (id: number, account: AccountRow, page: Float64Array, at: number) => void,
-): Promise<void> {
-  const column = COLUMN[of];
-  const visitRows = (page: Float64Array, from: number, to: number): void => {
-    for (let at = from; at < to; at += PAGE_WIDTH) {
-      const id = page[at + column] as number;
-      const account = !ids || ids.has(id) ? wantedAccount(page[at + COLUMN.account] as number) : undefined;
-      if (account) visit(id, account, page, at);
-    }
-  };
+/** Visits the rows of all pages, and lets the event loop run in between. */
+async function eachRow(pages: readonly Float64Array[], visit: (page: Float64Array, at: number) => void): Promise<void> {
   let cells = 0;
   for (const page of pages) {
     for (let from = 0; from < page.length; from += CELLS_IN_STEP) {
       const to = Math.min(page.length, from + CELLS_IN_STEP);
-      visitRows(page, from, to);
+      for (let at = from; at < to; at += PAGE_WIDTH) visit(page, at);
       cells += to - from;
       if (cells < CELLS_IN_STEP) continue;
       cells = 0;
@@ -71,12 +58,29 @@ async function eachRow(
   }
 }
 
-async function leadersIn(pages: readonly Float64Array[], search: Search, ids?: ReadonlySet<number>): Promise<Leader[]> {
-  const column = COLUMN[search.by];
+/** One page with the rows of some jobs or workloads. */
+async function rowsOf(
+  chosen: readonly { id: number }[],
+  pages: readonly Float64Array[],
+  of: Subject,
+): Promise<Float64Array> {
+  const [ids, column] = [new Set(chosen.map(({ id }) => id)), COLUMN[of]];
+  const cells: number[] = [];
+  await eachRow(pages, (page, at) => {
+    if (ids.has(page[at + column] as number))
+      for (let cell = at; cell < at + PAGE_WIDTH; cell++) cells.push(page[cell] as number);
+  });
+  return new Float64Array(cells);
+}
+
+async function leadersIn(pages: readonly Float64Array[], search: Search): Promise<Leader[]> {
+  const [idColumn, column] = [COLUMN[search.of], COLUMN[search.by]];
   const sums = new Map<number, Leader>();
-  await eachRow(pages, search, ids, (id, _, page, at) => {
-    const [hours, order] = [page[at + column] as number, page[at + COLUMN.order] as number];
-    if (!(hours > 0)) return;
+  await eachRow(pages, (page, at) => {
+    const hours = page[at + column] as number;
+    if (!(hours > 0) || !search.wantedAccount(page[at + COLUMN.account] as number)) return;
+    const id = page[at + idColumn] as number;
+    const order = page[at + COLUMN.order] as number;
     const sum = sums.get(id) ?? insert(sums, id, { id, hours: 0, order });
     sum.hours += hours;
     sum.order = Math.min(sum.order, order);
@@ -97,8 +101,10 @@ async function detailsOf(
 ): Promise<Ranked[]> {
   type Details = { parts: Map<AccountRow, RankedPart & { order: number }>; jobs: Map<number, number> };
   const details = new Map(leaders.map(({ id }): [number, Details] => [id, { parts: new Map(), jobs: new Map() }]));
-  await eachRow(pages, search, new Set(details.keys()), (id, account, page, at) => {
-    const { parts, jobs } = details.get(id) as Details;
+  await eachRow([await rowsOf(leaders, pages, search.of)], (page, at) => {
+    const account = search.wantedAccount(page[at + COLUMN.account] as number);
+    if (!account) return;
+    const { parts, jobs } = details.get(page[at + COLUMN[search.of]] as number) as Details;
     const [job, order] = [page[at + COLUMN.job] as number, page[at + COLUMN.order] as number];
     const part =
       parts.get(account) ?? insert(parts, account, { account, wasted: 0, measured: 0, recoverable: 0, order });
@@ -126,13 +132,15 @@ async function rankByTotals(jobs: PeriodJobs, search: Search, shards: Set<number
   const list = await shortlist(jobs, of, by, count + SPARE_CANDIDATES);
   if (!list) return undefined;
   const { candidates, rest } = list;
-  const placesOf = ({ places }: Candidate) => places.filter(({ shard }) => shards.has(shard));
-  for (let size = count; ; ) {
+  const placesOf = ({ id, totals }: Candidate) => totals.placesOf(id).filter(({ shard }) => shards.has(shard));
+  const reaching = (hours: number): number => candidates.filter(({ bound }) => bound >= hours).length;
+  // If every account is wanted, the first round has all that tie for the last place, and is the only one.
+  for (let size = reaching((candidates[count - 1]?.bound ?? 0) / ROUNDING ** 2); ; ) {
     const read = candidates.slice(0, size);
-    const pages = await jobs.pagesAt(read.flatMap(placesOf));
-    const leaders = await leadersIn(pages, search, new Set(read.map(({ id }) => id)));
+    const pages = [await rowsOf(read, await jobs.pagesAt(read.flatMap(placesOf)), of)];
+    const leaders = await leadersIn(pages, search);
     const lastPlace = leaders[count - 1]?.hours ?? Number.MIN_VALUE;
-    const needed = candidates.filter(({ bound }) => bound >= lastPlace).length;
+    const needed = reaching(lastPlace);
     if (needed <= size) return rest < lastPlace ? detailsOf(leaders, pages, search) : undefined;
     size = needed < candidates.length ? needed : size * CANDIDATES_GROW_BY;
   }

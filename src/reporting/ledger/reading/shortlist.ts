@@ -1,5 +1,5 @@
 import type { Subject } from '../totals/day-totals.js';
-import { type Measure, type Place, SortedTotals } from '../totals/sorted-totals.js';
+import { type Measure, SortedTotals } from '../totals/sorted-totals.js';
 import type { PeriodJobs } from './period-jobs.js';
 
 /** A job or a workload that may belong in a ranking. */
@@ -7,7 +7,8 @@ export interface Candidate {
   id: number;
   /** Its hours cannot be more than this, whichever of its accounts the ranking counts. */
   bound: number;
-  places: Place[];
+  /** They know where its rows are. */
+  totals: SortedTotals;
 }
 
 export interface Shortlist {
@@ -18,12 +19,12 @@ export interface Shortlist {
 }
 
 /** Far more than single precision can lose in a total, however many days were added to make it. */
-const boundOf = (hours: number): number => hours * 1.0001;
+export const ROUNDING = 1.0001;
 
 /** Keeps the ids with the most hours that it is offered. */
 class Leaders {
-  private kept: { id: number; hours: number; places?: Place[] }[] = [];
-  /** The most hours of an id that was turned away. */
+  private kept: Candidate[] = [];
+  /** The highest bound of an id that was turned away. */
   private least = 0;
 
   constructor(private readonly size: number) {}
@@ -34,25 +35,24 @@ class Leaders {
       const id = ids[at] as number;
       let hours = 0;
       while (at < ids.length && ids[at] === id) hours += hoursOf[at++] as number;
-      if (hours > this.least && this.kept.push({ id, hours }) === 2 * this.size) this.trim();
+      const bound = hours * ROUNDING;
+      if (bound > this.least && this.kept.push({ id, bound, totals }) === 2 * this.size) this.trim();
     }
-    for (const leader of this.kept) leader.places ??= totals.placesOf(leader.id);
   }
 
-  /** Notes that ids with up to so many hours are not offered. */
-  turnAway(hours: number): void {
-    this.least = Math.max(this.least, hours);
+  /** Notes that ids with bounds up to this are not offered. */
+  turnAway(bound: number): void {
+    this.least = Math.max(this.least, bound);
   }
 
   shortlist(): Shortlist {
     this.trim();
-    const candidates = this.kept.map(({ id, hours, places = [] }) => ({ id, bound: boundOf(hours), places }));
-    return { candidates, rest: boundOf(this.least) };
+    return { candidates: this.kept, rest: this.least };
   }
 
   private trim(): void {
-    this.kept.sort((a, b) => b.hours - a.hours);
-    this.turnAway(this.kept.splice(this.size)[0]?.hours ?? 0);
+    this.kept.sort((a, b) => b.bound - a.bound);
+    this.turnAway(this.kept.splice(this.size)[0]?.bound ?? 0);
   }
 }
 
@@ -66,7 +66,7 @@ export async function shortlist(
   const leaders = new Leaders(size);
   for await (const range of jobs.totals(of)) {
     if (!range) return undefined;
-    leaders.turnAway(range.rest[by]);
+    leaders.turnAway(range.rest[by] * ROUNDING);
     leaders.offer(SortedTotals.sum(range.parts), by);
   }
   return leaders.shortlist();

@@ -1,3 +1,4 @@
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { JobBrief } from '../../../engine/jobs/identity.js';
 import { measuredHours, wastedHours } from '../../../engine/usage/totals.js';
 import { formatPercent } from '../../../util/format.js';
@@ -22,7 +23,7 @@ import { maySee, type PeriodContext, seesOthers, visibleTeams } from '../context
 import { ownerNames } from '../owner-names.js';
 import { formatDay } from '../period.js';
 import { isApproved } from '../site.js';
-import { type Group, hoursBy, sumKnown, sumOf, totalWaste } from '../sums.js';
+import { hoursBy, sumOf, totalWaste } from '../sums.js';
 
 export const RANKINGS = ['jobs', 'workloads', 'owners', 'teams', 'partitions', 'causes', 'recoverable'] as const;
 export type Ranking = (typeof RANKINGS)[number];
@@ -30,47 +31,61 @@ type Options = Pick<RankingRequest, 'count' | 'where'>;
 
 const TOP_FEW = 5;
 
-type Entry = { parts: RankedPart[] };
-type Measure = 'wasted' | 'measured' | 'recoverable';
+/** One line of a ranking: its parts, and their sums. */
+interface Entry extends Record<'wasted' | 'measured' | 'recoverable' | 'approved', number> {
+  parts: RankedPart[];
+  /** Over the cards that have a price. */
+  cost?: number;
+}
 
 function partOf(account: AccountRow): RankedPart {
   const { totals } = account;
   return { account, wasted: wastedHours(totals), measured: measuredHours(totals), recoverable: totals.recoverable };
 }
 
-const sum = ({ parts }: Entry, measure: Measure): number => sumOf(parts, (part) => part[measure]);
+/** The line of a cause has nearly every account among its parts, so they are summed in one pass. */
+function entryOf({ prices, site }: PeriodContext, parts: RankedPart[]): Entry {
+  const sums = { wasted: 0, measured: 0, recoverable: 0, approved: 0, cost: 0 };
+  let isPriced = false;
+  for (const { account, wasted, measured, recoverable } of parts) {
+    sums.wasted += wasted;
+    sums.measured += measured;
+    sums.recoverable += recoverable;
+    if (isApproved(site, account)) sums.approved += wasted;
+    const cost = costOf(wasted, account.model, prices);
+    sums.cost += cost ?? 0;
+    isPriced ||= cost !== undefined;
+  }
+  return { ...sums, parts, cost: isPriced ? sums.cost : undefined };
+}
 
 /** The cause, team or user with the most hours in a ranking's entry, or an empty string if it has none. */
 function mainLabel({ parts }: Entry, label: 'cause' | 'team' | 'user'): string {
   const labelled = [...groupBy(parts, ({ account }) => account[label])].filter(([name]) => name !== '');
-  const weight = (parts: RankedPart[]): number => Math.max(sum({ parts }, 'wasted'), sum({ parts }, 'recoverable'));
+  const weight = (parts: RankedPart[]): number =>
+    Math.max(
+      sumOf(parts, ({ wasted }) => wasted),
+      sumOf(parts, ({ recoverable }) => recoverable),
+    );
   return labelled.sort(([, a], [, b]) => weight(b) - weight(a))[0]?.[0] ?? '';
 }
 
-function approvedColumn({ site }: PeriodContext): Column<Entry> {
-  const approved = ({ parts }: Entry): number =>
-    sum({ parts: parts.filter(({ account }) => isApproved(site, account)) }, 'wasted');
-  return ['Approved', (entry) => approvedCell(approved(entry), sum(entry, 'wasted')), 'optional'];
-}
+const APPROVED: Column<Entry> = ['Approved', ({ approved, wasted }) => approvedCell(approved, wasted), 'optional'];
 
-function hourColumns({ prices }: PeriodContext): Column<Entry>[] {
-  const cost = ({ parts }: Entry) =>
-    sumKnown(parts.map(({ wasted, account }) => costOf(wasted, account.model, prices)));
-  return [
-    ['Wasted GPU-h', (entry) => numberCell(sum(entry, 'wasted'))],
-    ['Of its time', (entry) => percentCell(shareOf(sum(entry, 'wasted'), sum(entry, 'measured')))],
-    ['Cost', (entry) => moneyCell(cost(entry), prices), 'optional'],
-    ['Recoverable', (entry) => numberCell(sum(entry, 'recoverable'))],
-  ];
-}
+const hourColumns = ({ prices }: PeriodContext): Column<Entry>[] => [
+  ['Wasted GPU-h', ({ wasted }) => numberCell(wasted)],
+  ['Of its time', ({ wasted, measured }) => percentCell(shareOf(wasted, measured))],
+  ['Cost', ({ cost }) => moneyCell(cost, prices), 'optional'],
+  ['Recoverable', ({ recoverable }) => numberCell(recoverable)],
+];
 
 const MAIN_CAUSE: Column<Entry> = ['Main cause', (entry) => mainLabel(entry, 'cause'), 'optional'];
 
 const otherAccounts = ({ name, parts }: Entry & { name: string }): string =>
   [...new Set(parts.map(({ account }) => account.user))].filter((user) => user !== name).join(', ');
 
-function topFiveLine(entries: Entry[], noun: string, wasted: number): string[] {
-  const held = sum({ parts: entries.slice(0, TOP_FEW).flatMap(({ parts }) => parts) }, 'wasted');
+function topFiveLine(entries: { wasted: number }[], noun: string, wasted: number): string[] {
+  const held = sumOf(entries.slice(0, TOP_FEW), (entry) => entry.wasted);
   return entries.length >= TOP_FEW ? [`The top five ${noun} hold ${formatPercent(held / wasted)} of the waste.`] : [];
 }
 
@@ -89,9 +104,9 @@ type ByAccount = keyof typeof SUBJECTS;
 /** Ranks owners, teams, partitions or causes. These are labels of the account rollup, so no job's row has to be read. */
 async function accountRanking(context: PeriodContext, ranking: ByAccount, options: Options): Promise<AnswerSection> {
   const { ledger, asker } = context;
-  const { count, where = () => true } = options;
+  const { count, where } = options;
   const accounts = await ledger.accounts();
-  const rows = accounts.filter(where);
+  const rows = where ? accounts.filter(where) : accounts;
   const { label, heading, unnamed } = SUBJECTS[ranking];
   const ownerOf = label === 'user' ? await ownerNames(context, rows) : undefined;
   const nameOf = (row: AccountRow): string => ownerOf?.get(row.user) ?? row[label] ?? NOT_RECORDED;
@@ -99,7 +114,7 @@ async function accountRanking(context: PeriodContext, ranking: ByAccount, option
   const byCluster = label === 'partition' && rows.some(({ cluster }) => cluster !== rows[0]?.cluster);
   const groupsOf = (rows: AccountRow[]) =>
     hoursBy(rows, (row) => (byCluster ? `${nameOf(row)}\0${row.cluster}` : nameOf(row)))
-      .map((group) => ({ ...group, name: nameOf(group.rows[0] as AccountRow) }))
+      .map(({ rows, totals }) => ({ name: nameOf(rows[0] as AccountRow), rows, totals }))
       .filter(({ totals }) => rounded(wastedHours(totals) + totals.recoverable + totals.wonBack) > 0);
   const groups = groupsOf(rows);
   const teams = label === 'team' || label === 'partition' ? visibleTeams(accounts, asker, label) : undefined;
@@ -107,9 +122,10 @@ async function accountRanking(context: PeriodContext, ranking: ByAccount, option
     ranking === 'owners' && !asker.seesEveryone
       ? groupsOf(rows.filter((row) => maySee(asker, row)))
       : groups.filter(({ name }) => name === '' || name === NOT_RECORDED || (teams?.has(name) ?? true));
-  const entryOf = ({ name, rows, totals }: Group<AccountRow>) => ({ name, totals, parts: rows.map(partOf) });
 
-  const entries = shown.slice(0, count).map(entryOf);
+  const entries = shown
+    .slice(0, count)
+    .map(({ name, rows, totals }) => ({ name, totals, ...entryOf(context, rows.map(partOf)) }));
   const wasted = totalWaste(rows);
   const table = tableOf(entries, [
     [heading, ({ name }) => name || unnamed],
@@ -120,13 +136,20 @@ async function accountRanking(context: PeriodContext, ranking: ByAccount, option
     label === 'cause'
       ? ['Of all waste', ({ totals }) => percentCell(shareOf(wastedHours(totals), wasted))]
       : MAIN_CAUSE,
-    approvedColumn(context),
+    APPROVED,
     ['Other accounts', (entry) => (label === 'user' ? otherAccounts(entry) : ''), 'optional'],
   ]);
 
   const named = groups.filter(({ name }) => name !== '' && name !== NOT_RECORDED);
   const noun = label === 'cause' ? 'known causes' : ranking;
-  const lines = wasted > 0 ? topFiveLine(named.slice(0, TOP_FEW).map(entryOf), noun, wasted) : [];
+  const lines =
+    wasted > 0
+      ? topFiveLine(
+          named.slice(0, TOP_FEW).map(({ totals }) => ({ wasted: wastedHours(totals) })),
+          noun,
+          wasted,
+        )
+      : [];
   const hidden = label === 'user' ? 'Other owners' : `${heading}s that would name one person`;
   if (shown.length < groups.length) lines.push(`${hidden} are shown only to operators.`);
   else if (!table) lines.push('None wasted anything.');
@@ -168,25 +191,25 @@ async function jobRanking(context: PeriodContext, ranking: Ranking, options: Opt
   const entries = await Promise.all(
     ranked.map(async ({ jobs, parts }) => ({
       runs: jobs.length,
-      parts,
+      ...entryOf(context, parts),
       brief: await ledger.brief(jobs.at(-1) ?? 0),
     })),
   );
 
   const accounts = await ledger.accounts();
-  const clusters = new Set(accounts.map(({ cluster }) => cluster));
+  const byCluster = accounts.some(({ cluster }) => cluster !== accounts[0]?.cluster);
   const table = tableOf(entries.slice(0, count), [
     ...(of === 'job' ? JOB_COLUMNS : WORKLOAD_COLUMNS),
-    ['Cluster', ({ brief }) => (clusters.size > 1 ? (brief?.cluster ?? '') : ''), 'optional'],
+    ['Cluster', ({ brief }) => (byCluster ? (brief?.cluster ?? '') : ''), 'optional'],
     ['Owner', (entry) => (seesOthers(asker) ? mainLabel(entry, 'user') : ''), 'optional'],
     ...hourColumns(context),
     MAIN_CAUSE,
-    approvedColumn(context),
+    APPROVED,
   ]);
 
   const links = entries.slice(0, count).map(({ brief }) => brief && site?.jobLink(brief, ledger.covered));
   const { jobsFrom } = ledger.state;
-  const wasted = totalWaste(accounts.filter(visible));
+  const wasted = sumOf(accounts, (row) => (visible(row) ? wastedHours(row.totals) : 0));
   const lines = by === 'wasted' && asker.seesEveryone ? topFiveLine(entries, ranking, wasted) : [];
   if (jobsFrom > ledger.covered.from)
     lines.splice(0, 1, `Jobs are kept from ${formatDay(jobsFrom)}; earlier days are not ranked.`);
@@ -222,6 +245,7 @@ export async function rankingSections(
   for (const ranking of wanted) {
     const section = await rankingSection(context, ranking, options);
     sections.push(...(ranking === 'partitions' ? added([section]) : [section]));
+    await yieldToEventLoop();
   }
   return sections.filter(({ table }) => table);
 }
