@@ -2,7 +2,7 @@ import type { Change, Records } from '../../store/store.js';
 import { Table } from '../../store/table.js';
 import { DAY, HOUR } from '../../util/time.js';
 import type { Baseline } from './baseline.js';
-import type { StoredRollup } from './rollups/rollup.js';
+import type { StoredRollup } from './rollups/summed-rows.js';
 import { dayAt, hourAt, isDay, type Span, startOfDay } from './spans.js';
 
 // These two tables have one record for each day, and for each recent hour, under its `spanKey`.

@@ -1,34 +1,8 @@
 import type { Change, Records } from '../../store/store.js';
 import { pack, unpack } from '../../store/table.js';
-import { WEEK } from '../../util/time.js';
 import { type Fields, put, remove, renamed, rewriteTable } from './step.js';
 
-const JOBS = 'ledger-jobs';
-const STATE = 'ledger-state';
-const WEEKS = 'ledger-weeks';
-
-type OldState = { firstWeek?: Fields; imported?: Fields; weeks?: number[] };
-
-const withTotals = (fields: Fields): Fields => renamed(fields, { tally: 'totals' });
-
-const weekAt = (from: number): { from: number; to: number } => ({ from, to: from + WEEK });
-
-/**
- * Format 2 renames `tally` to `totals` in the summaries of ended jobs and in the two baselines, and keeps a week's
- * accounts among the totals of other closed spans. The leader makes the rest of those totals at its checkpoints.
- */
-export async function* migrateLedger(records: Records): AsyncIterable<Change[]> {
-  yield* rewriteTable<Fields>(records, JOBS, (job, key) => ('tally' in job ? [put(JOBS, key, withTotals(job))] : []));
-  yield* rewriteTable<{ sheet: Fields }>(records, WEEKS, ({ sheet }, firstDay) => [
-    put('ledger-account-totals', `${firstDay}+7`, sheet),
-    remove(WEEKS, firstDay),
-  ]);
-  yield* rewriteTable<OldState>(records, STATE, ({ weeks, ...state }, key) => {
-    state.firstWeek &&= withTotals(state.firstWeek);
-    state.imported &&= withTotals(state.imported);
-    return [put(STATE, key, weeks ? { ...state, summed: weeks.map(weekAt) } : state)];
-  });
-}
+export const withTotals = (fields: Fields): Fields => renamed(fields, { tally: 'totals' });
 
 const CHUNKS = 'snapshot';
 

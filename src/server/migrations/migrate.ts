@@ -4,7 +4,8 @@ import { Table } from '../../store/table.js';
 import type { Log } from '../../util/log.js';
 import { unavailable } from '../http/http-error.js';
 import { migrateAlerting } from './alerting.js';
-import { dropPublishedView, migrateLedger, migrateSnapshot } from './engine.js';
+import { dropPublishedView, migrateSnapshot } from './engine.js';
+import { migrateLedger } from './ledger.js';
 import type { Step } from './step.js';
 
 /** For each format, the steps that lead to it from the one before. A released list must keep its order. */

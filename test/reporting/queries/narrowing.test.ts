@@ -101,8 +101,14 @@ it('says what it cannot narrow of the days that 1.0.0 stored', async () => {
   ]) {
     const stored = await table.get(old.records, '2026-03-15');
     const [rows, shorter] = [rollup(stored).rows(), rollup()];
-    for (const [at, key] of stored.keys.split('\n').entries())
-      shorter.add(JSON.stringify(JSON.parse(key).slice(0, 5)), rows[at].totals);
+    const width = stored.codes.length / rows.length;
+    for (const [at, { totals }] of rows.entries()) {
+      const codes = [...stored.codes.subarray(at * width, at * width + 5)];
+      shorter.add(
+        codes.map((code) => stored.labels[code]),
+        totals,
+      );
+    }
     await old.records.commit([table.put('2026-03-15', shorter.toStored()), slicedHistograms.remove('2026-03-15')]);
   }
   expect(hoursByUse(await old.ask('fleet 6d card=A100'))).toEqual({ Idle: 12 });

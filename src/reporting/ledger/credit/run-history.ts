@@ -3,10 +3,9 @@ import { measuredHours } from '../../../engine/usage/totals.js';
 import { covers } from '../../../hardware/cards.js';
 import type { Records } from '../../../store/store.js';
 import { groupBy, insert, sum } from '../../../util/statistics.js';
-import { memoize } from '../memoize.js';
 import { fingerprint } from '../rollups/fingerprint.js';
 import { COLUMN, jobRollups, ROW_WIDTH } from '../rollups/job-rollup.js';
-import { accountRollup } from '../rollups/rollup.js';
+import { type AccountRow, accountRollup } from '../rollups/rollup.js';
 import { dayAt, spanKey, startOfDay } from '../spans.js';
 import { accountRollups } from '../state.js';
 import type { Told } from './told.js';
@@ -74,15 +73,15 @@ export async function readHistories(
   for (const day of days.toSorted((a, b) => a - b)) {
     const cells = await jobRollups.get(records, spanKey(dayAt(day)));
     const ofJob = new Map<number, Sample>();
-    const accounts = memoize(async () => accountRollup(await accountRollups.get(records, spanKey(dayAt(day)))));
+    let accounts: AccountRow[] | undefined;
     for (let at = 0; at < cells.length; at += ROW_WIDTH) {
       const workload = cells[at + COLUMN.workload] ?? 0;
       const model = messages.get(workload)?.at(-1)?.model;
       const measured = cells[at + COLUMN.measured] ?? 0;
       if (model === undefined || measured <= 0) continue;
       if (++rowsRead % ROWS_AT_ONCE === 0) await yieldToEventLoop();
-      const number = cells[at + COLUMN.account] ?? 0;
-      const [account] = (await accounts()).rows(number, number + 1);
+      accounts ??= accountRollup(await accountRollups.get(records, spanKey(dayAt(day)))).rows();
+      const account = accounts[cells[at + COLUMN.account] ?? 0];
       // The card's name gains its variant when that gets a price of its own.
       if (!account || !(covers(model, account.model) || covers(account.model, model))) continue;
       const job = cells[at + COLUMN.job] ?? 0;

@@ -1,7 +1,8 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { Table } from '../../../store/table.js';
 import type { Transaction } from '../transaction.js';
-import { type AccountRow, accountRollup, type Rollup, type StoredRollup } from './rollup.js';
+import { type AccountRow, accountRollup } from './rollup.js';
+import type { Rollup, StoredRollup } from './summed-rows.js';
 
 /**
  * Adds accounts to a stored rollup, and returns the numbers that their rows have there. Each stage takes some

@@ -38,16 +38,18 @@ export function briefIn({ jobs }: HourlyUsage, id: number): JobBrief | undefined
 /** Whether an exemption covers a job's waste. `cause` is the rule that led its findings, if any did. */
 export type Approves = (job: Partial<JobBrief>, cause: string | undefined) => boolean;
 
+export const isApprovedBy = (approves: Approves | undefined, { job, cluster, cause }: UsageRecord): boolean =>
+  approves?.(job?.cluster === undefined ? { cluster, ...job } : job, cause) ?? false;
+
 export async function sumByHour(usageRecords: readonly UsageRecord[], approves?: Approves): Promise<HourlyUsage> {
   const usage: HourlyUsage = { hours: new Map(), jobs: new Map() };
   await eachInSteps(usageRecords, (usageRecord) => {
-    const { job, totals, cluster, cause } = usageRecord;
+    const { job, totals } = usageRecord;
     const hour = usage.hours.get(usageRecord.hour) ?? insert(usage.hours, usageRecord.hour, new HourOfUsage());
     hour.addToFleet(usageRecord);
     if (totals.stranded > 0) hour.stranded.push(usageRecord);
     if (usageRecord.use !== 'held') return;
-    const isApproved = approves?.(job?.cluster === undefined ? { cluster, ...job } : job, cause) ?? false;
-    const account = hour.accounts.add(accountKey(usageRecord, isApproved), totals);
+    const account = hour.accounts.add(accountKey(usageRecord, isApprovedBy(approves, usageRecord)), totals);
     // A credit is labelled with a job, but is none of that job's time.
     if (!job || totals.wonBack) return;
     const id = fingerprint(job.key);

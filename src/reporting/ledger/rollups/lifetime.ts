@@ -8,7 +8,7 @@ import { type AccountRow, accountRollup, fleetRollup, publicTeam, teamKey } from
 /** A site with fewer rows than this keeps them all, since they cost nothing. */
 const RETIRE = { aboveRows: 2000, afterDays: 30 };
 
-const keyOf = (row: AccountRow): string => JSON.stringify([row.cluster, '', publicTeam(row), '', row.cause]);
+const keyOf = (row: AccountRow): string[] => [row.cluster, '', publicTeam(row), '', row.cause];
 
 export async function addToLifetime(transaction: Transaction, added: HourOfUsage): Promise<void> {
   const fleet = fleetRollup(await lifetimeRollups.get(transaction, 'fleet'));

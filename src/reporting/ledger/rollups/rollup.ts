@@ -1,142 +1,6 @@
 import { TOTALS_FIELDS, type Totals, type UsageRecord, type Use } from '../../../engine/usage/totals.js';
-import { inSteps } from '../steps.js';
-import { fingerprint } from './fingerprint.js';
-import { type TotalsAt, totalsView } from './totals-view.js';
-
-/** A rollup as it is stored. It names its fields, so that old days stay readable when `Totals` gains a field. */
-export interface StoredRollup {
-  fields: string[];
-  /** The rows' keys, one on each line. Unpacking a month's keys one by one is slow, and nearly all of them repeat. */
-  keys: string;
-  /** The keys' fingerprints, by which a month of rollups is merged without comparing strings. */
-  ids: Float64Array;
-  sums: Float64Array;
-}
-
-// This takes bare arrays and not a `StoredRollup`. V8 gives each unpacked object a hidden class of its own, and
-// reading the arrays through such objects makes the loop ten times slower.
-function addRows(
-  sums: Float64Array,
-  rows: number[],
-  columns: Int32Array,
-  added: Float64Array,
-  addedWidth: number,
-): void {
-  const width = columns.length;
-  for (let at = 0; at < rows.length; at++) {
-    const start = (rows[at] as number) * width;
-    for (let field = 0; field < width; field++) {
-      const column = columns[field] as number;
-      if (column >= 0)
-        sums[start + field] = (sums[start + field] as number) + (added[at * addedWidth + column] as number);
-    }
-  }
-}
-
-/** What a kind of rollup sums, and how it makes a row from a parsed key. */
-interface RollupKind<Row> {
-  fields: readonly (keyof Totals)[];
-  totalsAt: TotalsAt;
-  rowFrom(key: never, totals: Totals): Row;
-}
-
-/**
- * GPU-hour totals summed by a key of labels, such as cluster and model. A row's number never changes, because the job
- * rollup refers to account rows by number.
- */
-export class Rollup<Row> {
-  private readonly keys: string[] = [];
-  /** Each row's number by the fingerprint of its key, in the order of the rows. */
-  private readonly numbers = new Map<number, number>();
-  private sums: Float64Array = new Float64Array(0);
-
-  constructor(
-    private readonly kind: RollupKind<Row>,
-    stored?: StoredRollup,
-  ) {
-    this.merge(stored);
-  }
-
-  /** Returns the row's number. `key` is JSON, and so has no line break. */
-  add(key: string, totals: Totals): number {
-    const id = fingerprint(key);
-    return this.addToRow(this.numbers.get(id) ?? this.addRow(id, key), totals);
-  }
-
-  addToRow(row: number, totals: Totals): number {
-    const { sums, kind } = this;
-    let cell = row * kind.fields.length;
-    for (const field of kind.fields) {
-      sums[cell] = (sums[cell] as number) + totals[field];
-      cell++;
-    }
-    return row;
-  }
-
-  /** The number of the row whose key has this fingerprint. */
-  numberOf(id: number): number | undefined {
-    return this.numbers.get(id);
-  }
-
-  /** Adds a stored rollup to this one. Returns the number that each of its rows has here. */
-  merge(stored: StoredRollup | undefined): number[] {
-    if (!stored) return [];
-    const columns = Int32Array.from(this.kind.fields, (field) => stored.fields.indexOf(field));
-    this.makeRoomFor(stored.ids.length);
-    const rows = this.rowsOf(stored.ids, stored.keys);
-    addRows(this.sums, rows, columns, stored.sums, stored.fields.length);
-    return rows;
-  }
-
-  toStored(): StoredRollup {
-    return {
-      fields: [...this.kind.fields],
-      keys: this.keys.join('\n'),
-      ids: new Float64Array([...this.numbers.keys()]),
-      sums: this.sums.slice(0, this.keys.length * this.kind.fields.length),
-    };
-  }
-
-  /** The rows' totals look into this rollup, so take them once all has been added. */
-  rows(from = 0, to = this.keys.length): Row[] {
-    const { fields, totalsAt, rowFrom } = this.kind;
-    const keys = JSON.parse(`[${this.keys.slice(from, to).join()}]`) as never[];
-    return keys.map((key, at) => rowFrom(key, totalsAt(this.sums, (from + at) * fields.length)));
-  }
-
-  /** Lets the event loop run in between. */
-  eachRow(visit: (row: Row) => void): Promise<void> {
-    return inSteps(this.keys.length, (from, to) => {
-      for (const row of this.rows(from, to)) visit(row);
-    });
-  }
-
-  private rowsOf(ids: Float64Array, keys: string): number[] {
-    const rows = new Array<number>(ids.length);
-    for (let at = 0, start = 0; at < ids.length; at++) {
-      const next = keys.indexOf('\n', start) + 1 || keys.length + 1;
-      const id = ids[at] as number;
-      rows[at] = this.numbers.get(id) ?? this.addRow(id, keys.slice(start, next - 1));
-      start = next;
-    }
-    return rows;
-  }
-
-  private addRow(id: number, key: string): number {
-    const row = this.keys.push(key) - 1;
-    this.numbers.set(id, row);
-    this.makeRoomFor(row + 1);
-    return row;
-  }
-
-  private makeRoomFor(rows: number): void {
-    const width = this.kind.fields.length;
-    if (rows * width <= this.sums.length) return;
-    const grown = new Float64Array(Math.ceil(1.5 * rows) * width);
-    grown.set(this.sums);
-    this.sums = grown;
-  }
-}
+import { type Label, Rollup, type RollupKind, type StoredRollup } from './summed-rows.js';
+import { totalsView } from './totals-view.js';
 
 /** All GPU time, by hardware and use. An empty cause is time that no finding explains. */
 export interface FleetRow {
@@ -150,8 +14,14 @@ export interface FleetRow {
   totals: Totals;
 }
 
-export const fleetKey = ({ cluster, model, nodeType, use, cause = '', job }: UsageRecord): string =>
-  JSON.stringify([cluster, model, nodeType, use, cause, job?.partition ?? '']);
+export const fleetKey = ({ cluster, model, nodeType, use, cause = '', job }: UsageRecord): Label[] => [
+  cluster,
+  model,
+  nodeType,
+  use,
+  cause,
+  job?.partition ?? '',
+];
 
 export const haveSameFleetKey = (a: UsageRecord, b: UsageRecord): boolean =>
   a.cluster === b.cluster &&
@@ -165,6 +35,7 @@ type FleetKey = [string, string, string, Use, string, partition?: string];
 
 const FLEET: RollupKind<FleetRow> = {
   fields: TOTALS_FIELDS,
+  labelsInRow: 6,
   totalsAt: totalsView(TOTALS_FIELDS),
   rowFrom: ([cluster, model, nodeType, use, cause, partition]: FleetKey, totals) => ({
     cluster,
@@ -199,6 +70,7 @@ type AccountKey = [string, string, string, string, string, partition?: string, a
 
 const ACCOUNTS: RollupKind<AccountRow> = {
   fields: HOUR_FIELDS,
+  labelsInRow: 7,
   totalsAt: totalsView(HOUR_FIELDS),
   rowFrom: ([cluster, user, team, model, cause, partition, approved]: AccountKey, totals) => ({
     cluster,
@@ -214,8 +86,15 @@ const ACCOUNTS: RollupKind<AccountRow> = {
 
 export const accountRollup = (stored?: StoredRollup): Rollup<AccountRow> => new Rollup(ACCOUNTS, stored);
 
-export const accountKey = ({ cluster, job, model, cause = '' }: UsageRecord, approved: boolean): string =>
-  JSON.stringify([cluster, job?.user ?? '', job?.team ?? '', model, cause, job?.partition ?? '', Number(approved)]);
+export const accountKey = ({ cluster, job, model, cause = '' }: UsageRecord, approved: boolean): Label[] => [
+  cluster,
+  job?.user ?? '',
+  job?.team ?? '',
+  model,
+  cause,
+  job?.partition ?? '',
+  Number(approved),
+];
 
 /** Some sites give each person a team of their own name, which must not reach /metrics. */
 export const publicTeam = ({ user, team = '' }: { user?: string; team?: string }): string =>
