@@ -8,7 +8,7 @@ const STIRRING = 0.05;
 const ACTIVITIES = ['duty', 'engineActive', 'smActive'] as const;
 
 /** The parts of a timeline that `hasFreshData` and `isWhollyIdle` read. */
-export const FRESH_PART: TimelinePart = { minutes: FRESH_MINUTES };
+export const FRESH_PART: TimelinePart = { minutes: FRESH_MINUTES, anyOne: true };
 export const IDLE_PART: TimelinePart = { signals: ACTIVITIES, minutes: IDLE.minutes };
 
 export function hasFreshData(timeline: Timeline | undefined): boolean {

@@ -108,13 +108,15 @@ export class JobViews {
     return recapOf(this.gridOf(run, own, TIMELINE_MINUTES), settledAt, run.endedAt !== undefined);
   }
 
-  timeline(run: Run, { signals = TIMED_SIGNALS, minutes = TIMELINE_MINUTES }: TimelinePart = {}): Timeline {
+  timeline(run: Run, { signals = TIMED_SIGNALS, minutes = TIMELINE_MINUTES, anyOne }: TimelinePart = {}): Timeline {
     const grid = this.gridOf(run, sampleOf(run), minutes);
     const series: Timeline['series'] = {};
     for (const name of signals) {
       if (!grid.mayHave(name)) continue;
       const values = grid.of(name).byMinute.map((value) => known(value) ?? null);
-      if (values.some((value) => value !== null)) series[name] = values;
+      if (!values.some((value) => value !== null)) continue;
+      series[name] = values;
+      if (anyOne) break;
     }
     return { from: grid.from * 60, series };
   }

@@ -140,4 +140,6 @@ export const byMostWasted = (a: JobSummary, b: JobSummary): number =>
 export interface TimelinePart {
   signals?: readonly Exclude<SignalName, 'memoryTotalBytes' | 'powerLimitWatts'>[];
   minutes?: number;
+  /** The first signal that has readings is enough. */
+  anyOne?: boolean;
 }

@@ -1,7 +1,7 @@
 import type { Finding } from '../../engine/findings/finding.js';
 import type { PendingJob } from '../../engine/jobs/schedule.js';
 import { wastedHours } from '../../engine/usage/totals.js';
-import type { JobSummary, TimelinePart } from '../../engine/views.js';
+import type { JobSummary } from '../../engine/views.js';
 import { shortModelName } from '../../hardware/cards.js';
 import { sum } from '../../util/statistics.js';
 import type { Leader } from '../leader.js';
@@ -39,6 +39,7 @@ const wordsIn = (name: string): string[] =>
     .filter((word) => word !== 'rtx');
 
 function countWaiting(job: JobSummary, pending: readonly PendingJob[]): number {
+  if (pending.length === 0) return 0;
   // A scheduler's name for a MIG instance has its profile, and may lack its card.
   const isMig = job.part?.profile?.includes('g.');
   const wanted = wordsIn((isMig && job.part?.profile) || shortModelName(job.model));
@@ -50,6 +51,10 @@ function countWaiting(job: JobSummary, pending: readonly PendingJob[]): number {
 }
 
 const submittedAt = (job: JobSummary | undefined): number => job?.submittedAt ?? job?.startedAt ?? -Infinity;
+
+/** Two fixes win back the same hours, so a job counts only its best one. */
+const bestGain = ({ findings }: Member): number =>
+  Math.max(...findings.map(({ diagnosis }) => diagnosis.recoverableGpus));
 
 /** It also makes another job the group's lead when the present one has left or recovered. */
 export function figuresOf({ core, groups, clock }: Leader, group: OwnerGroup, members: readonly Member[]): Figures {
@@ -63,24 +68,22 @@ export function figuresOf({ core, groups, clock }: Leader, group: OwnerGroup, me
   const { lead, history, openedAt } = group;
   const job = leading?.job ?? core.jobSummary(lead.job.key);
   const sumOf = (value: (member: Member) => number): number => sum(members.map(value));
-  const common = {
-    ...{ group, now: clock.now(), job, otherFindings, openedAt, findingKey: lead.finding.key, jobs: members.length },
+  // A group without jobs is described as its last one left it.
+  return {
+    group,
+    now: clock.now(),
+    job,
+    otherFindings,
+    openedAt,
+    findingKey: lead.finding.key,
+    jobs: members.length,
     wastedHours: history.wastedHours + sumOf(({ job }) => wastedHours(job.totals)),
     isRecovering: members.length > 0 && wasteful.length === 0,
-    timeline: (part?: TimelinePart) => core.timeline(lead.job.key, part),
-  };
-  // A group without jobs is described as its last one left it.
-  if (!leading) {
-    const last = { gpus: lead.gpus, recoverableGpus: lead.finding.diagnosis.recoverableGpus, waiting: 0 };
-    return { ...common, ...last, wastingGpus: job?.wastingGpus ?? lead.gpus, lastSubmittedAt: submittedAt(job) };
-  }
-  return {
-    ...common,
-    gpus: sumOf(({ job }) => job.gpus),
-    // Two fixes win back the same hours, so a job counts only its best one.
-    recoverableGpus: sumOf(({ findings }) => Math.max(...findings.map(({ diagnosis }) => diagnosis.recoverableGpus))),
-    wastingGpus: sumOf(({ job }) => job.wastingGpus ?? job.gpus),
-    lastSubmittedAt: members.reduce((latest, { job }) => Math.max(latest, submittedAt(job)), -Infinity),
-    waiting: countWaiting(leading.job, core.pendingIn(leading.job.cluster)),
+    timeline: (part) => core.timeline(lead.job.key, part),
+    gpus: leading ? sumOf(({ job }) => job.gpus) : lead.gpus,
+    recoverableGpus: leading ? sumOf(bestGain) : lead.finding.diagnosis.recoverableGpus,
+    wastingGpus: leading ? sumOf(({ job }) => job.wastingGpus ?? job.gpus) : (job?.wastingGpus ?? lead.gpus),
+    lastSubmittedAt: members.reduce((latest, { job }) => Math.max(latest, submittedAt(job)), submittedAt(job)),
+    waiting: leading ? countWaiting(leading.job, core.pendingIn(leading.job.cluster)) : 0,
   };
 }

@@ -9,8 +9,10 @@ type OwnerIndex = 'workload' | 'contact' | 'listedIn';
 function indexKeysOf(group: AlertGroup): string[] {
   if (group.receiver === 'oncall') return ['oncall'];
   const { lead, addressee, listedIn } = group;
-  const values: Record<OwnerIndex, unknown> = { workload: lead.job.workload, contact: addressee?.contact.id, listedIn };
-  return Object.entries(values).flatMap(([index, value]) => (value === undefined ? [] : `${index}:${value}`));
+  const keys = [`workload:${lead.job.workload}`];
+  if (addressee) keys.push(`contact:${addressee.contact.id}`);
+  if (listedIn !== undefined) keys.push(`listedIn:${listedIn}`);
+  return keys;
 }
 
 /** The alert groups in the leader's memory. Nothing else changes a group, so every change is indexed and stored. */
@@ -111,7 +113,7 @@ export class AlertGroups {
     const before = indexKeysOf(group);
     const after = indexKeysOf(Object.assign(group, change));
     for (const key of before) if (!after.includes(key)) this.index.delete(key, group);
-    for (const key of after) this.index.add(key, group);
+    for (const key of after) if (!before.includes(key)) this.index.add(key, group);
     this.table.set(group.id, group);
   }
 }

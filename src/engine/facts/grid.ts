@@ -16,19 +16,17 @@ import {
 export interface Series {
   unit: NumberUnit;
   meaning: string;
-  /** A signal, a field of `Activity`, or a function that makes the cells of other series'. */
-  from: SignalId | ActivityColumn | ((grid: Grid) => number[]);
+  /** A signal, a field of `Activity`, or what makes it of other series. */
+  from: SignalId | ActivityColumn | Combination | ((grid: Grid) => number[]);
   /** In the minutes for which this column is set, a 0 comes from a stuck counter and counts as missing. */
   stuckWith?: 'profilingStuck' | 'presenceStuck';
 }
 
-const combined =
-  (first: SeriesName, second: SeriesName, combine: (a: number, b: number) => number) =>
-  (grid: Grid): number[] => {
-    const [cells, others] = [grid.cellsOf(first), grid.cellsOf(second)];
-    for (let at = 0; at < cells.length; at++) cells[at] = combine(cells[at] as number, others[at] as number);
-    return cells;
-  };
+/** A series that is made of two others, cell by cell. */
+interface Combination {
+  of: readonly [SeriesName, SeriesName];
+  combine(first: number, second: number): number;
+}
 
 function powerShares(grid: Grid): number[] {
   const cells = grid.cellsOf('powerWatts');
@@ -77,29 +75,50 @@ const DERIVED: Record<Derived, Series> = {
   cpuShare: {
     unit: 'ratio',
     meaning: "share of the job's CPU cores in use",
-    from: combined('cpuCoresUsed', 'cpuCoresAllowed', (used, allowed) => Math.min(1, used / (allowed || Number.NaN))),
+    from: {
+      of: ['cpuCoresUsed', 'cpuCoresAllowed'],
+      combine: (used, allowed) => Math.min(1, used / (allowed || Number.NaN)),
+    },
   },
   pcieTraffic: {
     unit: 'bytesPerSecond',
-    from: combined('pcieTxBytesPerSecond', 'pcieRxBytesPerSecond', larger),
+    from: { of: ['pcieTxBytesPerSecond', 'pcieRxBytesPerSecond'], combine: larger },
     meaning: 'PCIe traffic in the busier direction',
   },
   nvlinkTraffic: {
     unit: 'bytesPerSecond',
-    from: combined('nvlinkTxBytesPerSecond', 'nvlinkRxBytesPerSecond', larger),
+    from: { of: ['nvlinkTxBytesPerSecond', 'nvlinkRxBytesPerSecond'], combine: larger },
     meaning: 'NVLink traffic in the busier direction',
   },
   linkTraffic: {
     unit: 'bytesPerSecond',
-    from: combined('pcieTraffic', 'nvlinkTraffic', larger),
+    from: { of: ['pcieTraffic', 'nvlinkTraffic'], combine: larger },
     meaning: 'the higher of PCIe and NVLink traffic',
   },
 };
 
 export const SERIES: Record<SeriesName, Series> = { ...DERIVED, ...REPORTED };
 
-/** Where each series comes from. These have one V8 hidden class, and a map is quicker to search than `SERIES`. */
-const SOURCES = new Map(Object.entries(SERIES).map(([name, { from, stuckWith }]) => [name, { from, stuckWith }]));
+/** The signals of which a series needs at least one. Undefined for one that comes from the devices' activity. */
+export function signalsBehind(name: SeriesName): SignalId[] | undefined {
+  const { from } = SERIES[name];
+  if (typeof from === 'object') return from.of.flatMap((part) => signalsBehind(part) ?? []);
+  return typeof from === 'number' ? [from] : name === 'powerShare' ? signalsBehind('powerWatts') : undefined;
+}
+
+/** These have one V8 hidden class, and a map is quicker to search than `SERIES`. */
+const SOURCES = new Map(
+  (Object.keys(SERIES) as SeriesName[]).map((name) => {
+    const { from, stuckWith } = SERIES[name];
+    const [column, stuckColumn] = [
+      typeof from === 'string' ? COLUMN_STARTS[from] : -1,
+      stuckWith && COLUMN_STARTS[stuckWith],
+    ];
+    return [name, { from, column, stuckColumn, signals: signalsBehind(name) }];
+  }),
+);
+
+const sourceOf = (name: SeriesName) => SOURCES.get(name) as NonNullable<ReturnType<typeof SOURCES.get>>;
 
 /** A window is judged only if this share of its minutes has readings. */
 export const NEEDED_COVERAGE = 0.8;
@@ -155,12 +174,16 @@ export class Grid {
     return this.loaded;
   }
 
+  /** False if no device has ever had any of the signals, as is so for many at most sites. */
+  hasAnyOf(signals: readonly SignalId[]): boolean {
+    for (const { device } of this.rows) for (const id of signals) if (device.has(id)) return true;
+    return false;
+  }
+
   /** False if it is plain without reading them that the series has no readings. */
   mayHave(name: SeriesName): boolean {
-    const from = SOURCES.get(name)?.from;
-    if (typeof from !== 'number') return true;
-    for (const { device } of this.rows) if (device.has(from)) return true;
-    return false;
+    const { signals } = sourceOf(name);
+    return signals === undefined || this.hasAnyOf(signals);
   }
 
   /** The cells of the row at `position`, one for each minute. */
@@ -169,9 +192,8 @@ export class Grid {
   }
 
   /** The cells of one field of `Activity`. */
-  private column(name: ActivityColumn): number[] {
+  private column(start: number): number[] {
     const cells = unknowns(this.rows.length * this.minutes);
-    const start = COLUMN_STARTS[name];
     let offset = -this.from;
     for (const row of this.rows) {
       const from = Math.max(row.from, this.from);
@@ -193,8 +215,9 @@ export class Grid {
 
   /** A new array of the series' cells. */
   cellsOf(name: SeriesName): number[] {
-    const { from: source, stuckWith } = SOURCES.get(name) as Series;
-    if (typeof source === 'string') return this.column(source);
+    const { from: source, column, stuckColumn } = sourceOf(name);
+    if (typeof source === 'string') return this.column(column);
+    if (typeof source === 'object') return this.combined(source);
     if (typeof source === 'function') return source(this);
     const cells = unknowns(this.rows.length * this.minutes);
     let offset = -this.from;
@@ -202,12 +225,20 @@ export class Grid {
       const from = Math.max(row.from, this.from);
       const to = Math.min(row.to, this.to);
       row.device.readMinutes(source, from, to, cells, offset + from);
-      for (let minute = from; stuckWith && minute < to; minute++) {
-        if (cells[offset + minute] === 0 && activityOf(row.device).at(COLUMN_STARTS[stuckWith], minute) === 1)
+      for (let minute = from; stuckColumn !== undefined && minute < to; minute++) {
+        if (cells[offset + minute] === 0 && activityOf(row.device).at(stuckColumn, minute) === 1)
           cells[offset + minute] = Number.NaN;
       }
       offset += this.minutes;
     }
+    return cells;
+  }
+
+  private combined({ of: [first, second], combine }: Combination): number[] {
+    if (combine === larger && !this.mayHave(second)) return this.cellsOf(first);
+    const cells = this.cellsOf(first);
+    const others = this.cellsOf(second);
+    for (let at = 0; at < cells.length; at++) cells[at] = combine(cells[at] as number, others[at] as number);
     return cells;
   }
 

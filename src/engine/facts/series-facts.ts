@@ -1,6 +1,6 @@
 import { highest, lowest, percentile, sorted } from '../../util/statistics.js';
 import { COSTS, type FactGroup } from './fact.js';
-import { type Grid, SERIES, type SeriesName } from './grid.js';
+import { type Grid, SERIES, type SeriesName, signalsBehind } from './grid.js';
 
 export interface SeriesView {
   grid: Grid;
@@ -52,13 +52,14 @@ function everySeries(statistics: Record<string, Statistic>): FactGroup<SeriesVie
   const group: FactGroup<SeriesView> = {};
   for (const name of Object.keys(SERIES) as SeriesName[]) {
     const { unit, meaning } = SERIES[name];
+    const signals = signalsBehind(name);
     for (const [suffix, statistic] of Object.entries(statistics)) {
       group[`${name}.${suffix}`] = {
         unit,
         meaning: `${meaning}: ${statistic.meaning}`,
         cost: COSTS.series,
         series: { name, meaning, statistic: statistic.meaning },
-        read: (view) => (view.grid.mayHave(name) ? statistic.read(view, name) : undefined),
+        read: (view) => (signals && !view.grid.hasAnyOf(signals) ? undefined : statistic.read(view, name)),
       };
     }
   }

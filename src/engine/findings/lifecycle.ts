@@ -18,6 +18,8 @@ export interface Judgement {
   windowEnd: number;
 }
 
+const NONE: readonly Finding[] = [];
+
 const byRank = (a: Finding, b: Finding): number => a.rank - b.rank || a.rule.localeCompare(b.rule);
 
 function opened(about: About, rule: RuleInfo, diagnosis: Diagnosis, { now, windowEnd }: Judgement): Finding {
@@ -39,17 +41,26 @@ function opened(about: About, rule: RuleInfo, diagnosis: Diagnosis, { now, windo
   };
 }
 
+/** A plain copy is several times quicker than one that leaves fields out, and most findings have neither. */
+function withoutDoubts(finding: Finding): Finding {
+  if (finding.falseSince === undefined && finding.otherCauseSince === undefined) return { ...finding };
+  const { falseSince: _, otherCauseSince: _other, ...holding } = finding;
+  return holding;
+}
+
 /** A named cause gives way only to a new profile or to evidence that lasts, so that a job near a threshold keeps its headline. */
 function renewed(finding: Finding, diagnosis: Diagnosis, { now, windowEnd }: Judgement): Finding {
-  const { falseSince: _, otherCauseSince = now, ...holding } = finding;
+  const { otherCauseSince = now } = finding;
   const named = causeOf(finding.diagnosis);
   const hasNewProfile = diagnosis.profile !== undefined && diagnosis.profile !== finding.diagnosis.profile;
   const isContested = named !== 'unknown' && named !== causeOf(diagnosis) && !hasNewProfile;
   const keepsCause = isContested && now - otherCauseSince < CAUSE_CHANGES_AFTER;
-  return Object.assign(holding, keepsCause ? { otherCauseSince } : { diagnosis }, {
-    heldAt: now,
-    heldUntil: windowEnd,
-  });
+  const holding = withoutDoubts(finding);
+  if (keepsCause) holding.otherCauseSince = otherCauseSince;
+  else holding.diagnosis = diagnosis;
+  holding.heldAt = now;
+  holding.heldUntil = windowEnd;
+  return holding;
 }
 
 function advance(finding: Finding, verdict: Verdict, judgement: Judgement): Finding {
@@ -104,11 +115,13 @@ export class Findings {
 
   /** A subject's open findings in order of rank. */
   of(scope: Scope, subject: string): readonly Finding[] {
-    return this.open[scope].get(subject) ?? [];
+    return this.open[scope].get(subject) ?? NONE;
   }
 
   all(): Finding[] {
-    return Object.values(this.open).flatMap((subjects) => [...subjects.values()].flat());
+    const all: Finding[] = [];
+    for (const subjects of Object.values(this.open)) for (const own of subjects.values()) all.push(...own);
+    return all;
   }
 
   restore(findings: Iterable<Finding>): void {
@@ -125,18 +138,22 @@ export class Findings {
     if (before.length === 0 && !verdicts.some(({ state }) => state === 'holds')) return [];
 
     const earlier = (rule: string): Finding | undefined => before.find((finding) => finding.rule === rule);
-    const judged = verdicts.flatMap((verdict) => {
+    const judged: Finding[] = [];
+    for (const verdict of verdicts) {
       const finding = earlier(verdict.rule.id);
-      if (finding) return advance(finding, verdict, judgement);
-      return verdict.state === 'holds' ? opened(about(), verdict.rule, verdict.diagnose(), judgement) : [];
-    });
-    const withdrawn = before
-      .filter((finding) => !judged.some(({ key }) => key === finding.key))
-      .map((finding): Finding => ({ ...finding, closed: { at: now, outcome: 'withdrawn', because: RULE_IS_OFF } }));
-    const after = withRootCauses([...judged, ...withdrawn], judgement);
+      if (finding) judged.push(advance(finding, verdict, judgement));
+      else if (verdict.state === 'holds') judged.push(opened(about(), verdict.rule, verdict.diagnose(), judgement));
+    }
+    for (const finding of before) {
+      if (!judged.some(({ key }) => key === finding.key))
+        judged.push({ ...finding, closed: { at: now, outcome: 'withdrawn', because: RULE_IS_OFF } });
+    }
+    const after = withRootCauses(judged, judgement);
     const stillOpen = after.filter(({ closed }) => !closed);
     this.keep(scope, subject, stillOpen);
-    return after.flatMap((finding) => this.changeOf(earlier(finding.rule), finding, now));
+    const changes: FindingChange[] = [];
+    for (const finding of after) changes.push(...this.changeOf(earlier(finding.rule), finding, now));
+    return changes;
   }
 
   close(scope: Scope, subject: string, outcome: FindingOutcome, now: number): FindingChange[] {

@@ -105,48 +105,57 @@ const OUTCOMES: Partial<Record<Operator, readonly boolean[]>> = {
 
 /** A condition with its negations moved into its comparisons, and the cheapest of its parts first. */
 interface Plan {
+  /** Reads only as many facts as it must. Undefined if one of them is unknown, and true where it cannot tell. */
+  follow(facts: Facts, effort: Effort): boolean | undefined;
   cost: number;
-  comparison: (Operands & { outcomes: readonly boolean[] }) | undefined;
-  needsAll: boolean;
-  parts: Plan[];
+}
+
+function planOfComparison(comparison: Comparison, vocabulary: Vocabulary, negated: boolean): Plan {
+  const { left, right } = operandsOf(comparison, vocabulary);
+  const costOf = ({ name, fixed }: Operand): number =>
+    fixed === undefined ? (vocabulary.facts.get(name)?.cost ?? COSTS.search) : 0;
+  const cost = costOf(left) + costOf(right);
+  const relation = RELATIONS[comparison.operator];
+  const outcomes = OUTCOMES[comparison.operator]?.map((holds) => holds !== negated) ?? [];
+  const [{ name }, { fixed: threshold }] = [left, right];
+  // Most comparisons are of a fact with a number, and these run millions of times.
+  if (relation === order && left.fixed === undefined && typeof threshold === 'number') {
+    const [below, at, above] = outcomes;
+    const follow: Plan['follow'] = (facts, effort) => {
+      effort.spent += cost;
+      const value = facts.get(name);
+      if (typeof value !== 'number') return value === undefined ? undefined : true;
+      if (!Number.isFinite(value)) return undefined;
+      return value < threshold ? below : value > threshold ? above : at;
+    };
+    return { follow, cost };
+  }
+  const follow: Plan['follow'] = (facts, effort) => {
+    effort.spent += cost;
+    const first = valueFor(left, facts);
+    const second = first === undefined ? undefined : valueFor(right, facts);
+    if (first === undefined || second === undefined) return undefined;
+    const related = relation?.(first, second);
+    return related === undefined || outcomes[related] !== false;
+  };
+  return { follow, cost };
 }
 
 function planOf(condition: Condition, vocabulary: Vocabulary, negated = false): Plan {
   if ('not' in condition) return planOf(condition.not, vocabulary, !negated);
-  if ('fact' in condition) {
-    const { left, right } = operandsOf(condition, vocabulary);
-    const costOf = ({ name, fixed }: Operand): number =>
-      fixed === undefined ? (vocabulary.facts.get(name)?.cost ?? COSTS.search) : 0;
-    const outcomes = OUTCOMES[condition.operator]?.map((holds) => holds !== negated) ?? [];
-    const comparison = { left, right, relation: RELATIONS[condition.operator], outcomes };
-    return { cost: costOf(left) + costOf(right), comparison, needsAll: true, parts: [] };
-  }
+  if ('fact' in condition) return planOfComparison(condition, vocabulary, negated);
   const parts = partsOf(condition).map(([, part]) => planOf(part, vocabulary, negated));
   if (parts.length === 1) return parts[0] as Plan;
-  const cost = sum(parts.map((part) => part.cost));
-  return {
-    cost,
-    comparison: undefined,
-    needsAll: 'all' in condition !== negated,
-    parts: parts.sort((a, b) => a.cost - b.cost),
+  parts.sort((a, b) => a.cost - b.cost);
+  const needsAll = 'all' in condition !== negated;
+  const follow: Plan['follow'] = (facts, effort) => {
+    for (let at = 0; at < parts.length; at++) {
+      const result = (parts[at] as Plan).follow(facts, effort);
+      if (result !== needsAll) return result;
+    }
+    return needsAll;
   };
-}
-
-/** Reads only as many facts as it must. Undefined if one of them is unknown, and true where it cannot tell. */
-function follow({ cost, comparison, needsAll, parts }: Plan, facts: Facts, effort: Effort): boolean | undefined {
-  if (comparison) {
-    effort.spent += cost;
-    const left = valueFor(comparison.left, facts);
-    const right = left === undefined ? undefined : valueFor(comparison.right, facts);
-    if (left === undefined || right === undefined) return undefined;
-    const relation = comparison.relation?.(left, right);
-    return relation === undefined || comparison.outcomes[relation] !== false;
-  }
-  for (const part of parts) {
-    const result = follow(part, facts, effort);
-    if (result !== needsAll) return result;
-  }
-  return needsAll;
+  return { follow, cost: sum(parts.map(({ cost }) => cost)) };
 }
 
 /** A run of json-rules-engine that has yet to be made. */
@@ -182,7 +191,7 @@ export class Predicate {
 
   /** False only if the condition is sure to be false or unknown, which one cheap fact can often show. */
   mayHold(facts: Facts, effort = UNCOUNTED): boolean {
-    return follow(this.plan, facts, effort) === true;
+    return this.plan.follow(facts, effort) === true;
   }
 
   /** For a caller to whom false and unknown are the same. */

@@ -42,6 +42,8 @@ interface NoteOrFix {
   paste: Wording | undefined;
   also: { says: Wording; paste: Wording } | undefined;
   group: string | undefined;
+  /** All of its wordings above. */
+  wordings: Wording[];
 }
 
 /** The veto or check that settled a rule, and whether the rule holds by it. */
@@ -53,17 +55,25 @@ export interface Decision {
 const isWorded = ({ says, headline }: Check | NamedCause, facts: Facts): boolean =>
   (says?.isKnown(facts) ?? true) && (headline?.isKnown(facts) ?? true);
 
-const wordingsOf = ({ says, paste, also }: NoteOrFix): (Wording | undefined)[] => [
-  says,
-  paste,
-  also?.says,
-  also?.paste,
-];
+function applies({ causes, when, wordings }: NoteOrFix, cause: string, facts: Facts, pending: EngineRun[]): boolean {
+  if (causes && !causes.includes(cause)) return false;
+  if (when && !when.isTrue(facts, pending)) return false;
+  for (const wording of wordings) if (!wording.isKnown(facts)) return false;
+  return true;
+}
 
-function applies(item: NoteOrFix, cause: string, facts: Facts, pending: EngineRun[]): boolean {
-  if (item.causes && !item.causes.includes(cause)) return false;
-  if (item.when && !item.when.isTrue(facts, pending)) return false;
-  return wordingsOf(item).every((wording) => wording?.isKnown(facts) ?? true);
+function filled({ says, paste, also }: NoteOrFix, facts: Facts): Diagnosis['fixes'][number] {
+  const fix: Diagnosis['fixes'][number] = { says: says.fill(facts) };
+  if (paste) fix.paste = paste.fill(facts);
+  if (also) fix.also = { says: also.says.fill(facts), paste: also.paste.fill(facts) };
+  return fix;
+}
+
+function valuesIn(parts: readonly (Predicate | Wording | undefined)[], facts: Facts): Diagnosis['facts'] {
+  const values: Diagnosis['facts'] = {};
+  for (const part of parts)
+    if (part) for (const name of part.factNames) values[name] ??= known(facts, name) as FactValue;
+  return values;
 }
 
 /** Whether any of its conditions names a fact of a profile. */
@@ -105,14 +115,17 @@ export class Rule {
       overrides.findLast((override) => override[key] !== undefined)?.[key];
     const vocabulary = new Vocabulary(file, catalogue, Object.assign({}, ...overrides.map(({ params }) => params)));
     const worded = (text?: string): Wording | undefined => (text ? new Wording(text, vocabulary) : undefined);
-    const remark = ({ for: causes, when, says, paste, also, group }: Fix): NoteOrFix => ({
-      causes,
-      when: when && new Predicate(when, vocabulary),
-      says: new Wording(says, vocabulary),
-      paste: paste ? Wording.toPaste(paste, vocabulary) : undefined,
-      also: also && { says: new Wording(also.says, vocabulary), paste: Wording.toPaste(also.paste, vocabulary) },
-      group,
-    });
+    const remark = (fix: Fix): NoteOrFix => {
+      const says = new Wording(fix.says, vocabulary);
+      const paste = fix.paste ? Wording.toPaste(fix.paste, vocabulary) : undefined;
+      const also = fix.also && {
+        says: new Wording(fix.also.says, vocabulary),
+        paste: Wording.toPaste(fix.also.paste, vocabulary),
+      };
+      const wordings = [says, paste, also?.says, also?.paste].filter((wording) => wording !== undefined);
+      const when = fix.when && new Predicate(fix.when, vocabulary);
+      return { causes: fix.for, when, says, paste, also, group: fix.group, wordings };
+    };
 
     const [window = file.window, severity = file.severity] = [site('window'), site('severity')];
     this.info = { ...infoOf(file), window, severity, grace: site('grace') };
@@ -196,38 +209,30 @@ export class Rule {
   ): Diagnosis {
     const ifKnown = (wording?: Wording): Wording | undefined => (wording?.isKnown(facts) ? wording : undefined);
     const headline = ifKnown(this.siteHeadline) ?? named?.headline ?? check.headline;
-    const further = [named, ...notes].flatMap((each) => each?.says ?? []);
-    const evidence = [ifKnown(this.siteEvidence) ?? check.says, ...further];
+    const evidence = [ifKnown(this.siteEvidence) ?? check.says];
+    if (named?.says) evidence.push(named.says);
+    for (const { says } of notes) evidence.push(says);
     const gain = ifKnown(this.gain);
     const { times } = this.recoverable;
     const lastedFor = this.lastedFor && valueFor(this.lastedFor, facts);
     const profile = this.readsProfiles && facts.get('profile.id');
 
-    const used = [
-      check.when,
-      named?.when,
-      headline,
-      ...evidence,
-      gain,
-      ...fixes.flatMap((fix) => [fix.when, ...wordingsOf(fix)]),
-    ];
-    const names = used.flatMap((part) => part?.factNames ?? []);
-    return {
+    const used = [check.when, named?.when, headline, ...evidence, gain];
+    for (const { when, wordings } of fixes) used.push(when, ...wordings);
+    // This runs each minute for every open finding, and spreading its optional fields is slow.
+    const diagnosis: Diagnosis = {
       confidence: named?.confidence ?? check.confidence,
       cause: causeOf(named ?? check),
       headline: headline?.fill(facts) ?? this.vocabulary.rule.title,
       evidence: evidence.map((wording) => wording.fill(facts)),
-      fixes: fixes.map(({ says, paste, also }) => ({
-        says: says.fill(facts),
-        ...(paste && { paste: paste.fill(facts) }),
-        ...(also && { also: { says: also.says.fill(facts), paste: also.paste.fill(facts) } }),
-      })),
-      ...(gain && { gain: gain.fill(facts) }),
-      ...(this.link && { link: this.link }),
+      fixes: fixes.map((fix) => filled(fix, facts)),
       recoverableGpus: times && Math.max(0, times * Number(valueFor(this.recoverable, facts) ?? 0)),
-      ...(typeof lastedFor === 'number' && { lastedFor }),
-      ...(typeof profile === 'string' && { profile }),
-      facts: Object.fromEntries(names.map((name) => [name, known(facts, name) as FactValue])),
+      facts: valuesIn(used, facts),
     };
+    if (gain) diagnosis.gain = gain.fill(facts);
+    if (this.link) diagnosis.link = this.link;
+    if (typeof lastedFor === 'number') diagnosis.lastedFor = lastedFor;
+    if (typeof profile === 'string') diagnosis.profile = profile;
+    return diagnosis;
   }
 }

@@ -4,13 +4,14 @@ import type { Effort, EngineRun, Predicate } from './predicate.js';
 const SORTED_EVERY = 256;
 
 /** One way to show that a rule does not hold, with how often it has done so and at what cost. */
-interface Disproof extends Effort {
+interface Disproof {
   /** Without a veto, it is that every check fails. */
   veto: Predicate | undefined;
   successes: number;
+  effort: Effort;
 }
 
-const worth = ({ successes, spent }: Disproof): number => (successes + 1) / (spent + 1);
+const worth = ({ successes, effort }: Disproof): number => (successes + 1) / (effort.spent + 1);
 
 /**
  * Shows cheaply that a rule does not hold, which is so for nearly every rule and subject. Any one veto is enough for
@@ -26,7 +27,7 @@ export class Screen {
     vetoes: readonly Predicate[],
     private readonly checks: readonly Predicate[],
   ) {
-    this.disproofs = [undefined, ...vetoes].map((veto) => ({ veto, successes: 0, spent: 0 }));
+    this.disproofs = [undefined, ...vetoes].map((veto) => ({ veto, successes: 0, effort: { spent: 0 } }));
   }
 
   /** If false, the rule may or may not hold. */
@@ -34,8 +35,8 @@ export class Screen {
     for (const check of this.overruling) if (check.mayHold(facts)) return false;
     if (++this.uses % SORTED_EVERY === 0) this.sort();
     for (const disproof of this.disproofs) {
-      const { veto } = disproof;
-      if (veto ? !veto.isTrue(facts, pending, disproof) : this.mayPassCheck(facts, disproof)) continue;
+      const { veto, effort } = disproof;
+      if (veto ? !veto.isTrue(facts, pending, effort) : this.mayPassCheck(facts, effort)) continue;
       disproof.successes++;
       return true;
     }
@@ -52,7 +53,7 @@ export class Screen {
     // The past fades, so that the order follows the site's jobs, and one that is seldom reached gets another try.
     for (const disproof of this.disproofs) {
       disproof.successes *= 0.9;
-      disproof.spent *= 0.9;
+      disproof.effort.spent *= 0.9;
     }
   }
 }

@@ -32,7 +32,15 @@ export class Wording {
     this.parts = parseTemplate(template).map((part) => {
       if (typeof part === 'string') return part;
       if ('stray' in part) return part.stray;
-      return { unit: vocabulary.unitOf(part.name) ?? 'text', ...part, ...operandNamed(part.name, vocabulary) };
+      const { name, fixed } = operandNamed(part.name, vocabulary);
+      return {
+        name,
+        fixed,
+        unit: vocabulary.unitOf(name) ?? 'text',
+        raw: part.raw,
+        forms: part.forms,
+        quote: undefined,
+      };
     });
     this.factNames = this.parts.flatMap((part) =>
       typeof part === 'string' || part.fixed !== undefined ? [] : part.name,
@@ -64,6 +72,8 @@ export class Wording {
   }
 
   fill(facts: Facts): string {
-    return this.parts.map((part) => (typeof part === 'string' ? part : written(part, facts))).join('');
+    const pieces: (string | undefined)[] = [];
+    for (const part of this.parts) pieces.push(typeof part === 'string' ? part : written(part, facts));
+    return pieces.join('');
   }
 }

@@ -9,7 +9,7 @@ import { type GpuSeries, identifySeries, withoutPort } from '../exporters/gpu-se
 import { shortName } from '../exporters/node-names.js';
 import { NodeReader } from '../exporters/scrape-reader.js';
 import { hostsOf, JobCpu, SAMPLE_LASTS } from './job-cpu.js';
-import { ScrapeTable, type Track } from './scrape-table.js';
+import { ScrapeTable, type ScrapeTimes, type Track } from './scrape-table.js';
 
 /** One entry of a matrix response. The samples, `[time, "value"]`, are many, so they are checked as they are used. */
 export const rangeSeriesSchema = z.object({
@@ -45,22 +45,21 @@ interface NodeState {
   hosts: string[];
   reader: NodeReader;
   tracks: Track[];
-  /** Within a batch, what the next scrape is read with if it is like the last. */
+  /** Within a batch, the next scrapes, if they are like the last. */
   table: ScrapeTable | undefined;
   lastAt: number;
   interval?: number;
 }
 
-/** The samples of one scrape: from `at`, and before `until`. */
-interface Scrape {
+interface Scrape extends ScrapeTimes {
   node: NodeState;
-  at: number;
-  until: number;
   seconds: number;
+  next: Scrape | undefined;
 }
 
 const LONGEST_GUESSED_INTERVAL = 2 * MINUTE;
 const MOST_COMPARED = 16;
+const SCRAPES_IN_TABLE = 240;
 
 export function decodeSeries({ metric, values }: RangeSeries): DecodedSeries {
   const samples = new Float64Array(2 * values.length);
@@ -188,26 +187,22 @@ export class RangeReader {
     }
   }
 
-  private reportOf({ node, at, until, seconds }: Scrape): Report {
-    let present = 0;
-    for (const track of node.tracks) {
-      const { samples } = track;
-      let place = track.next;
-      while (place < samples.length && (samples[place] as number) < at) place += 2;
-      track.first = place;
-      while (place < samples.length && (samples[place] as number) < until) place += 2;
-      track.next = place;
-      if (place > track.first) present++;
-    }
-    const alike = node.table?.next(at, seconds, present);
+  private reportOf(scrape: Scrape): Report {
+    const { node, at, until, seconds } = scrape;
+    const alike = node.table?.take(at, seconds);
     if (alike) return alike;
 
-    const tracks = node.tracks.filter(({ first, next }) => next > first);
-    for (const { series, metric, samples, first, next } of tracks)
-      for (let place = first; place < next; place += 2)
-        node.reader.addMetric(series, metric, samples[place + 1] as number);
+    for (const track of node.tracks) {
+      const { samples, series, metric } = track;
+      while ((samples[track.next] ?? at) < at) track.next += 2;
+      for (track.first = track.next; (samples[track.next] ?? until) < until; track.next += 2)
+        node.reader.addMetric(series, metric, samples[track.next + 1] as number);
+    }
     const report = node.reader.take(at, seconds);
-    if (this.options.inColumns) node.table = ScrapeTable.after(report, tracks);
+    if (!this.options.inColumns) return report;
+    const following: Scrape[] = [];
+    for (let { next } = scrape; next && following.length < SCRAPES_IN_TABLE; next = next.next) following.push(next);
+    node.table = ScrapeTable.after(report, node.tracks, following);
     return report;
   }
 
@@ -257,7 +252,10 @@ export class RangeReader {
       // Some collectors stamp the series of one scrape a little apart.
       if (at < previous + interval / 2) continue;
       const seconds = Math.min(at - previous <= longestGap ? at - previous : interval, REPORT_LIMITS.intervalSeconds);
-      scrapes.push({ node, at, until: at + interval / 2, seconds });
+      const scrape = { node, at, until: at + interval / 2, seconds, next: undefined };
+      const last = scrapes.at(-1);
+      if (last) last.next = scrape;
+      scrapes.push(scrape);
       previous = at;
     }
     return scrapes;

@@ -1,5 +1,6 @@
 import type { DeviceReport, Report } from '../../engine/telemetry/report.js';
 import { SIGNALS } from '../../engine/telemetry/signals.js';
+import { insert } from '../../util/statistics.js';
 import { type Field, highestOf, type ReadingName, SLOWDOWN_REASONS, scaled } from '../exporters/dcgm-fields.js';
 import type { Metric } from '../exporters/formats/catalogue.js';
 import type { GpuSeries } from '../exporters/gpu-series.js';
@@ -15,14 +16,10 @@ export interface Track {
   next: number;
 }
 
-/** A track that is in the table, with the place of its reading. */
-interface Source {
-  track: Track;
-  field: Field;
-  highest: number;
-  cell: number;
-  /** For the series of XID errors, its value in the first scrape. */
-  xid: number;
+/** The samples of one scrape: from `at`, and before `until`. */
+export interface ScrapeTimes {
+  at: number;
+  until: number;
 }
 
 /** The signals that a reading of another name can give. */
@@ -34,20 +31,39 @@ const GIVES: Partial<Record<ReadingName, readonly string[]>> = {
   throttleReasons: ['throttledShare'],
 };
 
-const NUMBERS_IN_BUFFER = 2 ** 15;
-let buffer = new Float64Array(0);
-let used = 0;
-
-/** Tables share a buffer, since making one costs more than filling it. */
-function unknowns(count: number): Float64Array {
-  if (used + count > buffer.length)
-    [buffer, used] = [new Float64Array(Math.max(count, NUMBERS_IN_BUFFER)).fill(Number.NaN), 0];
-  used += count;
-  return buffer.subarray(used - count, used);
-}
-
 const rowOf = ({ names }: GpuSeries, devices: readonly DeviceReport[]): number =>
   devices.findIndex(({ uuid, index }) => uuid === names.uuid && (uuid !== undefined || index === names.index));
+
+/** How many of the scrapes that follow have one sample of the track if the last had, and none if it had none. */
+function scrapesAlike({ metric, samples, first, next }: Track, scrapes: readonly ScrapeTimes[], most: number): number {
+  const reading = metric.field?.reading;
+  if (next === first) {
+    const resumesAt = next < samples.length ? (samples[next] as number) : Number.POSITIVE_INFINITY;
+    while (most > 0 && (scrapes[most - 1] as ScrapeTimes).until > resumesAt) most--;
+    return most;
+  }
+  let count = 0;
+  for (let place = next; count < most && place < samples.length; place += 2, count++) {
+    const { at, until } = scrapes[count] as ScrapeTimes;
+    const time = samples[place] as number;
+    if (time < at || time >= until || (place + 2 < samples.length && (samples[place + 2] as number) < until)) break;
+    // `NodeReader` remembers these from one scrape to the next.
+    if (reading === 'lastXid' && samples[place + 1] !== samples[first + 1]) break;
+    if (reading === 'dutyRatio' && (samples[place + 1] as number) > 1) break;
+  }
+  return count;
+}
+
+/** Parts of cards and other exporters need more than a table does, and so do two series that disagree on the job. */
+function arePlain(tracks: readonly Track[], devices: readonly DeviceReport[]): boolean {
+  const isHeld = new Map<number, boolean>();
+  for (const { series, metric, first, next } of tracks) {
+    const [row, held] = [rowOf(series, devices), series.holders.length > 0];
+    if (metric.format || series.deviceKey !== series.cardKey || next - first !== 2 || row < 0) return false;
+    if ((isHeld.get(row) ?? insert(isHeld, row, held)) !== held) return false;
+  }
+  return isHeld.size === devices.length;
+}
 
 /**
  * Nearly every scrape of a node has the same series as the one before, and differs only in their values. After
@@ -57,76 +73,96 @@ const rowOf = ({ names }: GpuSeries, devices: readonly DeviceReport[]): number =
 export class ScrapeTable {
   private readonly devices: DeviceReport[];
   private readonly names: string[];
-  private readonly sources: Source[];
-  /** Where the column of each reading begins, or -1. */
+  /** One scrape's columns after another's. */
+  private readonly values: Float64Array;
+  private readonly width: number;
+  /** Where the column of each reading begins within a scrape, or -1. */
   private readonly starts: ReturnType<typeof startsOf>;
+  private taken = 0;
 
-  private constructor(tracks: readonly Track[], devices: readonly DeviceReport[]) {
-    this.devices = devices.map(({ throttleReasons: _, xids: _xids, ...device }) => device);
-    const readings = tracks.flatMap(({ metric }) => metric.field?.reading ?? []);
-    this.names = [...new Set(readings.flatMap((reading) => [reading, ...(GIVES[reading] ?? [])]))];
+  private constructor(tracks: readonly Track[], devices: readonly DeviceReport[], count: number) {
+    this.devices = devices.map(({ throttleReasons: _, xids: _xids, ...device }) => ({ ...device, signals: {} }));
+    const readings = tracks.map(({ metric }) => (metric.field as Field).reading);
+    this.names = [...new Set([...new Set(readings)].flatMap((reading) => [reading, ...(GIVES[reading] ?? [])]))];
     const startOf = (name: ReadingName): number => Math.max(-1, this.names.indexOf(name) * devices.length);
     this.starts = startsOf(startOf);
-    this.sources = tracks.map((track) => {
-      const field = track.metric.field as Field;
-      const cell = startOf(field.reading) + rowOf(track.series, devices);
-      const xid = field.reading === 'lastXid' ? (track.samples[track.first + 1] as number) : Number.NaN;
-      return { track, field, highest: highestOf(field.reading), cell, xid };
-    });
+    this.width = this.names.length * devices.length;
+    this.values = new Float64Array(count * this.width).fill(Number.NaN);
+    for (const track of tracks)
+      this.fill(track, startOf((track.metric.field as Field).reading) + rowOf(track.series, devices));
+    for (let start = 0; start < this.values.length; start += this.width)
+      for (let row = 0; row < devices.length; row++) this.derive(start + row);
   }
 
-  /** `tracks` are those that `report` was made of. There is no table for parts of cards, or for other exporters. */
-  static after({ devices, problems }: Report, tracks: readonly Track[]): ScrapeTable | undefined {
-    const isPlain = ({ series, metric, first, next }: Track): boolean =>
-      !metric.format && series.deviceKey === series.cardKey && next - first === 2 && rowOf(series, devices) >= 0;
-    if (problems || !tracks.every(isPlain)) return undefined;
-    const table = new ScrapeTable(tracks, devices);
-    // A reading without a job's labels takes the place of one with them.
-    const isHeld = new Map(table.sources.map(({ cell, track }) => [cell, track.series.holders.length > 0]));
-    const isMixed = table.sources.some(({ cell, track }) => isHeld.get(cell) !== track.series.holders.length > 0);
-    const rows = new Set(tracks.map(({ series }) => rowOf(series, devices)));
-    return isMixed || rows.size < devices.length ? undefined : table;
+  /** Takes from a node's `tracks` as many of the `scrapes` after `report` as are like it. Undefined if none is. */
+  static after(
+    { devices, problems }: Report,
+    tracks: readonly Track[],
+    scrapes: readonly ScrapeTimes[],
+  ): ScrapeTable | undefined {
+    const present = tracks.filter(({ first, next }) => next > first);
+    if (problems || !arePlain(present, devices)) return undefined;
+    const count = tracks.reduce((most, track) => scrapesAlike(track, scrapes, most), scrapes.length);
+    return count > 0 ? new ScrapeTable(present, devices, count) : undefined;
   }
 
-  /** Undefined if the scrape needs `NodeReader`. `present` is the number of the node's tracks that have a sample in it. */
-  next(at: number, seconds: number, present: number): Report | undefined {
-    const { sources, names } = this;
-    if (present !== sources.length) return undefined;
-    const values = unknowns(names.length * this.devices.length);
-    for (const { track, field, highest, cell, xid } of sources) {
-      if (track.next - track.first !== 2) return undefined;
-      const raw = track.samples[track.first + 1] as number;
-      if ((field.reading === 'dutyRatio' && raw > 1) || (raw !== xid && !Number.isNaN(xid))) return undefined;
-      const value = scaled(field, raw);
-      if (value >= 0 && value <= highest && !((values[cell] as number) > value)) values[cell] = value;
-    }
-    for (let row = 0; row < this.devices.length; row++) this.derive(values, row);
+  /** The next scrape's report, or undefined when there is no more. */
+  take(at: number, seconds: number): Report | undefined {
+    const { names, taken, width } = this;
+    if (taken === this.values.length) return undefined;
+    this.taken += width;
     // Those who name the jobs of a history write into its devices.
-    const devices = this.devices.map((device) => ({ ...device, signals: {} }));
+    const devices = this.devices.map((device) => {
+      const copy = { ...device };
+      copy.signals = {};
+      return copy;
+    });
+    const values = this.values.subarray(taken, taken + width);
     return { at, seconds, devices, columns: { ends: [at], devices: { names, values } } };
   }
 
+  private fill(track: Track, firstCell: number): void {
+    const { values, width } = this;
+    const field = track.metric.field as Field;
+    const highest = highestOf(field.reading);
+    let place = track.next;
+    for (let cell = firstCell; cell < values.length; cell += width, place += 2) {
+      const value = scaled(field, track.samples[place + 1] as number);
+      if (value >= 0 && value <= highest && !((values[cell] as number) > value)) values[cell] = value;
+    }
+    track.next = place;
+  }
+
+  private get(start: number, row: number): number {
+    return start < 0 ? Number.NaN : (this.values[start + row] as number);
+  }
+
+  private set(start: number, row: number, value: number): void {
+    if (start >= 0) this.values[start + row] = value;
+  }
+
   /** Does to a row what `signalsOf` does to a device's readings. */
-  private derive(values: Float64Array, row: number): void {
+  private derive(row: number): void {
     const { starts } = this;
-    const get = (start: number): number => (start < 0 ? Number.NaN : (values[start + row] as number));
-    const set = (start: number, value: number): void => {
-      if (start >= 0) values[start + row] = value;
-    };
-    if (Number.isNaN(get(starts.duty))) set(starts.duty, get(starts.dutyRatio));
-    const added = get(starts.used) + get(starts.free);
-    const stated = get(starts.total) === 0 ? 0 : get(starts.total) - (get(starts.reserved) || 0);
+    if (Number.isNaN(this.get(starts.duty, row))) this.set(starts.duty, row, this.get(starts.dutyRatio, row));
+    const added = this.get(starts.used, row) + this.get(starts.free, row);
+    const stated =
+      this.get(starts.total, row) === 0 ? 0 : this.get(starts.total, row) - (this.get(starts.reserved, row) || 0);
     const total = Number.isNaN(added) ? stated : added;
-    set(starts.total, total > 0 && total <= SIGNALS.memoryTotalBytes.max ? total : Number.NaN);
-    if (total === 0) set(starts.used, Number.NaN);
-    set(starts.power, get(starts.power) || Number.NaN);
-    set(starts.limit, get(starts.limit) || get(starts.requestedLimit) || Number.NaN);
+    this.set(starts.total, row, total > 0 && total <= SIGNALS.memoryTotalBytes.max ? total : Number.NaN);
+    if (total === 0) this.set(starts.used, row, Number.NaN);
+    this.set(starts.power, row, this.get(starts.power, row) || Number.NaN);
+    this.set(starts.limit, row, this.get(starts.limit, row) || this.get(starts.requestedLimit, row) || Number.NaN);
     if (starts.clock >= 0)
-      set(starts.clockShare, Math.min(1, (get(starts.clock) || Number.NaN) / (get(starts.maxClock) || Number.NaN)));
-    const reasons = get(starts.reasons);
+      this.set(
+        starts.clockShare,
+        row,
+        Math.min(1, (this.get(starts.clock, row) || Number.NaN) / (this.get(starts.maxClock, row) || Number.NaN)),
+      );
+    const reasons = this.get(starts.reasons, row);
     if (Number.isNaN(reasons)) return;
-    set(starts.throttled, Math.sign(reasons & SLOWDOWN_REASONS));
-    if (!Number.isInteger(reasons)) set(starts.reasons, Number.NaN);
+    this.set(starts.throttled, row, Math.sign(reasons & SLOWDOWN_REASONS));
+    if (!Number.isInteger(reasons)) this.set(starts.reasons, row, Number.NaN);
   }
 }
 

@@ -50,9 +50,16 @@ export class DryRun {
     config: NotifyConfig,
     private readonly core: LiveFleet,
   ) {
+    // Chronic waste brings notes and no DM about a job, so counting it would only cost time.
+    const escalate = { ...config.escalate, chronic: { ...config.escalate.chronic, enabled: false } };
     this.context = {
       // As when messages are printed, nobody is looked up in Slack, and there are no quiet hours.
-      ...{ mode: 'print', config: { ...config, digest: 'off' }, oncallChannel: NO_CHANNEL, shadowChannel: NO_CHANNEL },
+      ...{
+        mode: 'print',
+        config: { ...config, digest: 'off', escalate },
+        oncallChannel: NO_CHANNEL,
+        shadowChannel: NO_CHANNEL,
+      },
       ...{
         records: new MemoryRecords(),
         fleet: core,
