@@ -57,16 +57,26 @@ function stamped(history: [number, string][], timeUnits: number) {
 }
 
 /** A real Prometheus that scrapes `targets`, with `labels` added as service discovery would, and holds `history`. */
-export async function startPrometheus({ targets = [], labels = {}, every = '250ms', history = [], flags = [] }) {
+export async function startPrometheus({
+  targets = [],
+  labels = {},
+  every = '250ms',
+  history = [],
+  flags = [],
+  config = {},
+}) {
   const folder = tempFolder();
-  const [config, data, backfill] = ['prometheus.yml', 'data', 'history.txt'].map((name) => join(folder, name));
+  const [file, data, backfill] = ['prometheus.yml', 'data', 'history.txt'].map((name) => join(folder, name));
   const job = { job_name: 'dcgm-exporter', scrape_interval: every, scrape_timeout: every };
-  writeFileSync(config, JSON.stringify({ scrape_configs: [{ ...job, static_configs: [{ targets, labels }] }] }));
+  writeFileSync(
+    file,
+    JSON.stringify({ ...config, scrape_configs: [{ ...job, static_configs: [{ targets, labels }] }] }),
+  );
   if (history.length > 0) {
     writeFileSync(backfill, `${stamped(history, 1)}# EOF\n`);
     execFileSync('promtool', ['tsdb', 'create-blocks-from', 'openmetrics', '--quiet', backfill, data]);
   }
-  const args = [`--config.file=${config}`, `--storage.tsdb.path=${data}`, ...flags];
+  const args = [`--config.file=${file}`, `--storage.tsdb.path=${data}`, ...flags];
   return startServer('prometheus', (address) => [...args, `--web.listen-address=${address}`], '/-/ready');
 }
 

@@ -109,6 +109,36 @@ it('gives the verdicts of an uncached engine for nested all, any and not', async
   expect(await compareVerdicts(conditions(3), 100)).toEqual(['false', 'holds', 'unknown']);
 });
 
+it('a skim leaves out only rules that do not hold, whatever their vetoes and checks', async () => {
+  const some = (minLength) => fc.array(conditions(2), { minLength, maxLength: 2 });
+  const rules = fc.record({ overruling: some(0), vetoes: some(0), checks: some(1) });
+  const seen = { held: 0, leftOut: 0 };
+  const property = fc.asyncProperty(rules, fc.array(subject, { minLength: 20, maxLength: 20 }), async (parts, all) => {
+    const checks = [
+      ...parts.overruling.map((when) => check(when, { overrules: true })),
+      ...parts.checks.map((when) => check(when)),
+    ];
+    const unless = parts.vetoes.map((when) => ({ when, because: 'It is fine.' }));
+    const evaluator = evaluatorOf(rule({ params, checks, unless }));
+    for (const values of all) {
+      const holds = async (when) => (await plainVerdict(when, values)) === 'holds';
+      const [overrules, isVetoed] = await Promise.all(
+        [parts.overruling, parts.vetoes].map(async (list) => (await Promise.all(list.map(holds))).includes(true)),
+      );
+      const states = await Promise.all(parts.checks.map((when) => plainVerdict(when, values)));
+      const expected = overrules || (!isVetoed && states.find((state) => state !== 'unknown') === 'holds');
+      const [skimmed] = await evaluator.judge(job(values), true);
+      expect(skimmed?.state === 'holds').toBe(expected);
+      const [whileOpen] = await evaluator.judge({ ...job(values), openRules: ['slow'] }, true);
+      expect(whileOpen.state).toBe(await stateOf(evaluator, values));
+      seen.held += Number(expected);
+      seen.leftOut += Number(!skimmed);
+    }
+  });
+  await fc.assert(property, { seed: 20_260_101, numRuns: 40, endOnFailure: true });
+  expect(Math.min(seen.held, seen.leftOut)).toBeGreaterThan(100);
+});
+
 // Rule files cannot have these conditions. In each, a cache that guessed would give both subjects the same key.
 const fillers = Array.from({ length: 40 }, () => is('job.gpus', 'greaterThan', 0));
 it.each([
