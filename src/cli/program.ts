@@ -77,6 +77,7 @@ function registerSetup(program: Command): void {
     .description('take reports, judge jobs and tell their owners')
     .option('-c, --config <file>', 'the YAML config; without it, every key has its default')
     .action(async (options: { config?: string }) => {
+      (await import('../server/v8-settings.js')).tuneV8();
       const { serve } = await import('../server/serve.js');
       await serve(options.config, process.env);
     });
