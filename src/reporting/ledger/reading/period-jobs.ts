@@ -11,9 +11,12 @@ import { inBatches } from '../steps.js';
 import type { MergedAccounts } from '../totals/account-totals.js';
 import { hasSpan } from '../totals/closed-spans.js';
 import { RANGES, readDayTotals, type Subject } from '../totals/day-totals.js';
-import { firstOrderOf, jobShards, pageOf, SHARDS, shardKey } from '../totals/job-shards.js';
+import { firstOrderOf, jobShards, PAGE_COLUMN, pageOf, shardKey } from '../totals/job-shards.js';
 import { NOWHERE, type Place, SortedTotals } from '../totals/sorted-totals.js';
 import { type RangeTotals, readWindowTotals } from '../totals/window-totals.js';
+
+/** A shard and a day make one number, as `shard * DAYS_IN_PLACE + day`. */
+const DAYS_IN_PLACE = 2 ** 16;
 
 /** Reads the job rows of one period: whole for the spans that have no totals, and by place for the closed days. */
 export class PeriodJobs {
@@ -28,19 +31,29 @@ export class PeriodJobs {
     readonly accounts: MergedAccounts & { rows: AccountRow[] },
     private readonly pendingUsage: HourlyUsage,
   ) {
-    const spans = storedSpans(state, period).filter(({ from }) => from >= state.jobsFrom);
+    const spans = storedSpans(state, period)
+      .filter(({ from }) => from >= state.jobsFrom)
+      .sort((a, b) => a.from - b.from);
     this.openSpans = spans.filter((span) => !hasSpan(state.ranked, span));
     this.closedDays = spans.filter((span) => hasSpan(state.ranked, span)).map(({ from }) => from / DAY);
   }
 
-  /** The rows that have no totals, and those at `places`, in order of time with the pending ones first. */
+  /**
+   * The rows at `places`, and before or after them, as in time, those that have no totals. They come shard by shard,
+   * which keeps one owner's sums in the CPU's cache.
+   */
   async pagesAt(places: readonly Place[]): Promise<Float64Array[]> {
     const wanted = new Set<number>();
     for (const { shard, first, last } of places)
-      for (const day of this.closedDays) if (day >= first && day <= last) wanted.add(day * SHARDS + shard);
-    const pages = [...(await this.openPages()), ...(await inBatches([...wanted], this.shardPage))];
-    const orderOf = (page: Float64Array): number => page.at(-1) ?? 0;
-    return pages.filter(({ length }) => length > 0).sort((a, b) => orderOf(a) - orderOf(b));
+      for (const day of this.closedDays) if (day >= first && day <= last) wanted.add(shard * DAYS_IN_PLACE + day);
+    const closed = await inBatches(
+      [...wanted].sort((a, b) => a - b),
+      this.shardPage,
+    );
+    const open = await this.openPages();
+    const firstClosed = firstOrderOf(dayAt(Math.min(DAYS_IN_PLACE, ...this.closedDays) * DAY));
+    const isEarlier = (page: Float64Array): boolean => (page[PAGE_COLUMN.order] ?? 0) < firstClosed;
+    return [...open.filter(isEarlier), ...closed, ...open.filter((page) => !isEarlier(page))];
   }
 
   /** For each range of fingerprints, totals that together cover the period, or undefined if some are gone. */
@@ -67,7 +80,7 @@ export class PeriodJobs {
   }
 
   private readonly shardPage = memoize((place: number) =>
-    jobShards.get(this.records, shardKey(dayAt(Math.floor(place / SHARDS) * DAY), place % SHARDS)),
+    jobShards.get(this.records, shardKey(dayAt((place % DAYS_IN_PLACE) * DAY), Math.floor(place / DAYS_IN_PLACE))),
   );
 
   private readonly openPages = memoize(async (): Promise<Float64Array[]> => {

@@ -1,5 +1,5 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
-import { insert } from '../../../util/statistics.js';
+import { insert, sum } from '../../../util/statistics.js';
 import type { AccountRow } from '../rollups/rollup.js';
 import type { Subject } from '../totals/day-totals.js';
 import { PAGE_COLUMN as COLUMN, PAGE_WIDTH, SHARDS, shardOf } from '../totals/job-shards.js';
@@ -81,9 +81,9 @@ async function leadersIn(pages: readonly Float64Array[], search: Search): Promis
     if (!(hours > 0) || !search.wantedAccount(page[at + COLUMN.account] as number)) return;
     const id = page[at + idColumn] as number;
     const order = page[at + COLUMN.order] as number;
-    const sum = sums.get(id) ?? insert(sums, id, { id, hours: 0, order });
-    sum.hours += hours;
-    sum.order = Math.min(sum.order, order);
+    const leader = sums.get(id) ?? insert(sums, id, { id, hours: 0, order });
+    leader.hours += hours;
+    leader.order = Math.min(leader.order, order);
   });
   // Sorting bare numbers first spares a comparison function all but the leaders.
   const least = new Float64Array([...sums.values()].map(({ hours }) => hours)).sort().at(-search.count) ?? 0;
@@ -143,6 +143,12 @@ async function rankByTotals(jobs: PeriodJobs, search: Search, shards: Set<number
     const needed = reaching(lastPlace);
     if (needed <= size) return rest < lastPlace ? detailsOf(leaders, pages, search) : undefined;
     size = needed < candidates.length ? needed : size * CANDIDATES_GROW_BY;
+    // Much of the period would be read anyway, perhaps more than once.
+    const days = candidates
+      .slice(0, size)
+      .flatMap(placesOf)
+      .map(({ first, last }) => Math.max(0, last - first + 1));
+    if (sum(days) > (shards.size * jobs.closedDays.length) / 2) return undefined;
   }
 }
 
