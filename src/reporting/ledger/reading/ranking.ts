@@ -108,6 +108,7 @@ async function detailsOf(
     const [job, order] = [page[at + COLUMN.job] as number, page[at + COLUMN.order] as number];
     const part =
       parts.get(account) ?? insert(parts, account, { account, wasted: 0, measured: 0, recoverable: 0, order });
+    part.order = Math.min(part.order, order);
     part.wasted += page[at + COLUMN.wasted] as number;
     part.measured += page[at + COLUMN.measured] as number;
     part.recoverable += page[at + COLUMN.recoverable] as number;
