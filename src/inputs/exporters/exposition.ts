@@ -54,25 +54,62 @@ function parseSample(line: string, name: string): Sample | undefined {
   return value === undefined ? undefined : { name, labelText: line.slice(open + 1, close), value };
 }
 
+const [SPACE, OPEN, CLOSE, POINT, ZERO, NINE] = [32, 123, 125, 46, 48, 57];
+
+/** Nearly every value is digits with at most one point, after one space, and needs no regular expression. */
+function valueBetween(text: string, from: number, to: number): number | undefined {
+  let at = text.charCodeAt(from) === SPACE ? from + 1 : to + 1;
+  for (; at < to; at++) {
+    const code = text.charCodeAt(at);
+    if (code !== POINT && (code < ZERO || code > NINE)) break;
+  }
+  const plain = at === to && to > from + 1 ? Number(text.slice(from + 1, to)) : Number.NaN;
+  return Number.isNaN(plain) ? parseValue(text.slice(from, to)) : plain;
+}
+
+/** The sample on a line whose labels, which begin at `open`, are the expected ones. */
+function expectedSample(text: string, open: number, end: number, name: string, labelText: string): Sample | undefined {
+  const close = open + 1 + labelText.length;
+  const fits = close < end && text.charCodeAt(open) === OPEN && text.charCodeAt(close) === CLOSE;
+  const value = fits && text.slice(open + 1, close) === labelText ? valueBetween(text, close + 1, end) : undefined;
+  return value === undefined ? undefined : { name, labelText, value };
+}
+
 /**
  * Visits the samples whose name is wanted, and gives the numbers of the lines that could not be read, among them
  * those for which `visit` returned false. An unwanted line costs little more than finding its end.
+ * `expected` may give well-formed labels that the next sample is likely to have, which are then compared and not parsed.
  */
 export function scanExposition(
   text: string,
   wanted: (name: string) => boolean,
   visit: (sample: Sample) => boolean,
+  expected?: () => string | undefined,
 ): number[] {
   const badLines: number[] = [];
+  let name: string | undefined;
+  let isWanted = false;
   for (let start = 0, end = 0, lineNumber = 1; start < text.length; start = end + 1, lineNumber++) {
     end = text.indexOf('\n', start);
     if (end < 0) end = text.length;
     while (start < end && text.charCodeAt(start) <= 0x20) start++;
     if (start === end || text[start] === '#') continue;
-    METRIC_NAME.lastIndex = start;
-    const name = METRIC_NAME.test(text) ? text.slice(start, METRIC_NAME.lastIndex) : undefined;
-    if (name !== undefined && !wanted(name)) continue;
-    const sample = name === undefined ? undefined : parseSample(text.slice(start, end), name);
+    // A metric's lines come together, so most have the name of the line before.
+    if (
+      name === undefined ||
+      text.charCodeAt(start + name.length) !== OPEN ||
+      text.slice(start, start + name.length) !== name
+    ) {
+      METRIC_NAME.lastIndex = start;
+      name = METRIC_NAME.test(text) ? text.slice(start, METRIC_NAME.lastIndex) : undefined;
+      isWanted = name !== undefined && wanted(name);
+    }
+    if (name === undefined) badLines.push(lineNumber);
+    if (name === undefined || !isWanted) continue;
+    const labelText = expected?.();
+    const sample =
+      (labelText && expectedSample(text, start + name.length, end, name, labelText)) ||
+      parseSample(text.slice(start, end), name);
     if (!sample || !visit(sample)) badLines.push(lineNumber);
   }
   return badLines;

@@ -3,7 +3,7 @@ import { type DeviceReport, type Holder, REPORT_LIMITS, type Report } from '../.
 import { insert } from '../../util/statistics.js';
 import { DAY } from '../../util/time.js';
 import { type Field, type ReadingName, type Readings, readField, signalsOf } from './dcgm-fields.js';
-import { parseLabels, scanExposition } from './exposition.js';
+import { parseLabels, type Sample, scanExposition } from './exposition.js';
 import { type Catalogue, KNOWN_METRICS, type Metric } from './formats/catalogue.js';
 import { identifyOthers, type OtherSeries } from './formats/other-series.js';
 import { relabel } from './formats/relabel.js';
@@ -11,6 +11,8 @@ import { type GpuSeries, identifySeries } from './gpu-series.js';
 
 interface Device {
   series: GpuSeries;
+  /** The series that was added last, whose holders need not be added again. */
+  lastSeries: GpuSeries | undefined;
   readings: Readings;
   /** Readings labelled with a job or pod. On a shared GPU they are copies or parts, so unlabelled ones win. */
   heldReadings?: Readings;
@@ -62,13 +64,14 @@ export class NodeReader {
     let device = this.devices.get(series.deviceKey);
     if (!device) {
       if (this.devices.size >= REPORT_LIMITS.devicesInReport) return;
-      device = { series, readings: {} };
+      device = { series, lastSeries: undefined, readings: {}, heldReadings: undefined, holders: undefined };
       this.devices.set(series.deviceKey, device);
     }
-    for (const holder of series.holders) {
+    for (const holder of series === device.lastSeries ? [] : series.holders) {
       device.holders ??= new Map();
       if (device.holders.size < REPORT_LIMITS.processesOnDevice) device.holders.set(holderId(holder), holder);
     }
+    device.lastSeries = series;
     if (!field) return;
     if (field.reading === 'dutyRatio' && raw > 1 && raw <= 100) this.sawPercentAsRatio = true;
     const value = readField(field, raw);
@@ -150,9 +153,17 @@ const copyOf = (slice: string): string => Buffer.from(slice).toString();
 
 const USUAL_EXPORTERS = { nvidia: 'dcgm-exporter', amd: 'amd-exporter' };
 
+/** The labels of some lines, and what they say. */
+interface LabelSet {
+  text: string;
+  series: GpuSeries | 'no GPU' | 'broken';
+  /** Those of the line that last followed one of them. Every metric lists the devices in the same order. */
+  next: LabelSet | undefined;
+}
+
 /** Reads one target's text, scrape after scrape. */
 export class ScrapeReader {
-  private readonly seriesByLabels = new Map<string, GpuSeries | 'no GPU' | 'broken'>();
+  private readonly labelSets = new Map<string, LabelSet>();
   private readers = new Map<string | undefined, NodeReader>();
 
   /** With `everySeries`, one of a metric that we do not read adds its device and holders, without a signal. */
@@ -162,33 +173,41 @@ export class ScrapeReader {
   ) {}
 
   read(text: string, at: number, seconds: number): Scrape {
-    const cachedBefore = this.seriesByLabels.size;
+    const cachedBefore = this.labelSets.size;
     const nodes = new Map<string | undefined, { reader: NodeReader; exporter: string }>();
     const readerOf = ({ node, vendor }: GpuSeries, exporter = USUAL_EXPORTERS[vendor]): NodeReader =>
       (nodes.get(node) ?? insert(nodes, node, { reader: this.readers.get(node) ?? new NodeReader(), exporter })).reader;
     const others: OtherSeries[] = [];
     const unread: GpuSeries[] = [];
     const wanted = (name: string): boolean => this.everySeries || this.catalogue.metricOf(name) !== undefined;
-    const badLines = scanExposition(text, wanted, ({ name, labelText, value }) => {
-      const metric = this.catalogue.metricOf(name);
+    let last: LabelSet | undefined;
+    let lastName: string | undefined;
+    let metric: Metric | undefined;
+    const visit = ({ name, labelText, value }: Sample): boolean => {
+      if (name !== lastName) [lastName, metric] = [name, this.catalogue.metricOf(name)];
       if (metric?.format) {
         const labels = parseLabels(copyOf(labelText));
         if (labels) others.push({ metric, labels: relabel(labels, metric.format), value });
         return labels !== undefined;
       }
-      const series = this.seriesByLabels.get(labelText) ?? this.identify(labelText);
+      const labelSet =
+        last?.next?.text === labelText ? last.next : (this.labelSets.get(labelText) ?? this.identify(labelText));
+      const { series } = labelSet;
+      if (last && series !== 'broken') last.next = labelSet;
+      last = labelSet;
       if (typeof series === 'string') return series === 'no GPU';
       if (metric) readerOf(series).add(series, metric.field, value);
       else unread.push(series);
       return true;
-    });
+    };
+    const badLines = scanExposition(text, wanted, visit, () => last?.next?.text);
     const identified = identifyOthers(others);
     for (const { series, metric, value = Number.NaN } of identified)
       readerOf(series, metric.format?.name).addMetric(series, metric, value);
     // Another exporter's labels would be misread as dcgm-exporter's.
     if (identified.length === 0) for (const series of unread) readerOf(series).add(series, undefined, 0);
     // New labels mean that a job has come or gone, and that old ones will not be seen again.
-    if (cachedBefore > 0 && this.seriesByLabels.size > cachedBefore) this.seriesByLabels.clear();
+    if (cachedBefore > 0 && this.labelSets.size > cachedBefore) this.labelSets.clear();
     if (nodes.size > 0) this.readers = new Map([...nodes].map(([node, { reader }]) => [node, reader]));
     return {
       nodes: [...nodes].map(([node, { reader, exporter }]) => ({ node, exporter, report: reader.take(at, seconds) })),
@@ -196,11 +215,10 @@ export class ScrapeReader {
     };
   }
 
-  private identify(slice: string): GpuSeries | 'no GPU' | 'broken' {
-    const labelText = copyOf(slice);
-    const labels = parseLabels(labelText);
+  private identify(slice: string): LabelSet {
+    const text = copyOf(slice);
+    const labels = parseLabels(text);
     const series = labels ? (identifySeries(labels) ?? 'no GPU') : 'broken';
-    this.seriesByLabels.set(labelText, series);
-    return series;
+    return insert(this.labelSets, text, { text, series, next: undefined });
   }
 }

@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parseLabels, scanExposition } from '../../../src/inputs/exporters/exposition.js';
 
@@ -79,4 +80,40 @@ describe('the text format', () => {
   it('takes __proto__ for a label like any other', () => {
     expect(Object.entries(parseLabels('__proto__="x"'))).toEqual([['__proto__', 'x']]);
   });
+});
+
+it('reads the same whatever labels are expected', () => {
+  const labels = ['gpu="0"', 'gpu="1",pod="a}b"', 'gpu="0" ', ''];
+  const line = fc
+    .tuple(
+      fc.constantFrom('a', 'ab', ' a', '#a', '1'),
+      fc.constantFrom(...labels.map((text) => `{${text}}`), ' {gpu="0"}', '{gpu="0"', ''),
+      fc.constantFrom(
+        ' 1',
+        ' 0.25',
+        ' .',
+        ' 1.2.3',
+        ' ',
+        '',
+        '7',
+        ' 1e3',
+        ' 0x10',
+        ' -1',
+        ' NaN',
+        ' 1 17',
+        ' 2\r',
+        ' 3}',
+      ),
+    )
+    .map((parts) => parts.join(''));
+  const read = (text: string, expected?: () => string) => {
+    const samples = [];
+    const visit = (sample) => samples.push(sample) > 0;
+    return [scanExposition(text, (name) => name !== 'ab', visit, expected), samples];
+  };
+  const readsAlike = (lines: string[], guess: string) => {
+    const text = lines.join('\n');
+    expect(read(text, () => guess)).toEqual(read(text));
+  };
+  fc.assert(fc.property(fc.array(line), fc.constantFrom(...labels), readsAlike), { seed: 1, numRuns: 1000 });
 });
