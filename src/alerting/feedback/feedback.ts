@@ -32,11 +32,7 @@ export const disputes = new Table<Dispute>('notify.disputes');
  * Counts a delivered message towards its rule's precision, tells the ledger from when a fix may be credited, and keeps
  * the job's readings in case the owner disputes it.
  */
-export function recordDelivery(
-  { core, transaction, mode }: Leader,
-  { id, lead }: OwnerGroup,
-  at: number,
-): void {
+export function recordDelivery({ core, transaction, mode }: Leader, { id, lead }: OwnerGroup, at: number): void {
   const { rule } = lead.finding;
   transaction.add(deliveries.put(id, { rule, at }));
   if (mode !== 'shadow') transaction.add(noteTold({ at, rule, job: lead.job, model: lead.model }));

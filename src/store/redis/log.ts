@@ -1,5 +1,4 @@
-import { promisify } from 'node:util';
-import { constants, deflateRaw, inflateRawSync } from 'node:zlib';
+import { constants, deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { LogEntry, LogPosition } from '../store.js';
 import { pack, unpack } from '../table.js';
 
@@ -9,14 +8,12 @@ const BUNDLE = { bytes: 256 << 10, entries: 1000 };
 /** Stands for the index of a bundle's last entry, so that a reader who has that one does not fetch the bundle again. */
 const LAST = '9999';
 
-const deflate = promisify(deflateRaw);
-
 export interface Bundle {
   count: number;
   bytes: Buffer;
 }
 
-export function bundlesOf(values: readonly Uint8Array[]): Promise<Bundle[]> {
+export function bundlesOf(values: readonly Uint8Array[]): Bundle[] {
   const groups: Uint8Array[][] = [];
   let bytes = 0;
   for (const value of values) {
@@ -29,11 +26,11 @@ export function bundlesOf(values: readonly Uint8Array[]): Promise<Bundle[]> {
       bytes = value.length;
     }
   }
-  const compress = async (group: Uint8Array[]): Promise<Bundle> => ({
+  // A bundle takes a few milliseconds at most, and handing it to another thread would cost more CPU time and memory.
+  return groups.map((group) => ({
     count: group.length,
-    bytes: await deflate(pack(group), { level: constants.Z_BEST_SPEED, chunkSize: BUNDLE.bytes / 4 }),
-  });
-  return Promise.all(groups.map(compress));
+    bytes: deflateRawSync(pack(group), { level: constants.Z_BEST_SPEED }),
+  }));
 }
 
 /** A stream's ids are two numbers, which sort as text only when padded. */
@@ -44,7 +41,7 @@ export function positionsIn(id: Buffer, count: number): LogPosition[] {
 }
 
 export function entriesIn(id: Buffer, bundle: Buffer): LogEntry[] {
-  const values = unpack<Uint8Array[]>(inflateRawSync(bundle, { chunkSize: BUNDLE.bytes / 4 }));
+  const values = unpack<Uint8Array[]>(inflateRawSync(bundle));
   return positionsIn(id, values.length).map((position, at) => ({ position, value: values[at] as Uint8Array }));
 }
 

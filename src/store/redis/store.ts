@@ -31,7 +31,7 @@ export class RedisStore implements Store {
   readonly upkeep: RedisUpkeep;
   private readonly keys: Keys;
   private readonly group = new GroupCommit(async (values) => {
-    const bundles = await bundlesOf(values);
+    const bundles = bundlesOf(values);
     const entries = bundles.map(({ bytes }) => bytes);
     const ids = await this.run<Buffer[]>('appendEntries', [this.keys.log], entries);
     return bundles.flatMap(({ count }, at) => positionsIn(ids[at] as Buffer, count));
