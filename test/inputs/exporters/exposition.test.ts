@@ -1,5 +1,4 @@
 import fc from 'fast-check';
-import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parseLabels, scanExposition } from '../../../src/inputs/exporters/exposition.js';
 
