@@ -12,22 +12,23 @@ import type { ClusterSummary } from './views.js';
 
 const MOST_PROBLEMS = 50;
 
-const EVERY_ID = Uint8Array.from(SIGNAL_NAMES, signalId);
 const RECENT_MINUTES = 3;
 
 /** For each signal, how many of the devices reported it in the last few minutes. */
 function signalCounts(devices: readonly Device[], minute: number): Signals {
-  const counts = new Uint32Array(EVERY_ID.length);
-  const values = new Float64Array(EVERY_ID.length);
+  const counts = new Uint32Array(SIGNAL_NAMES.length);
   const [memoryTotal, powerLimit] = [signalId('memoryTotalBytes'), signalId('powerLimitWatts')];
-  for (const { tracks, info } of devices) {
-    values.fill(Number.NaN);
-    for (const track of tracks) {
-      for (let back = 0; back < RECENT_MINUTES; back++) track.readInto(values, EVERY_ID, minute - back);
+  for (const device of devices) {
+    for (let id = 0; id < counts.length; id++) {
+      let isReported =
+        id === memoryTotal
+          ? device.info.memoryTotalBytes !== undefined
+          : id === powerLimit && device.info.powerLimitWatts !== undefined;
+      // The oldest minute is tried first, since the latest may have no report yet.
+      for (let back = device.has(id) ? RECENT_MINUTES - 1 : -1; back >= 0 && !isReported; back--)
+        isReported = !Number.isNaN(device.read(id, minute - back));
+      if (isReported) counts[id] = (counts[id] as number) + 1;
     }
-    values[memoryTotal] = info.memoryTotalBytes ?? Number.NaN;
-    values[powerLimit] = info.powerLimitWatts ?? Number.NaN;
-    for (let id = 0; id < values.length; id++) if (!Number.isNaN(values[id])) counts[id] = (counts[id] as number) + 1;
   }
   return Object.fromEntries(SIGNAL_NAMES.flatMap((name, id) => (counts[id] ? [[name, counts[id]]] : [])));
 }

@@ -36,6 +36,8 @@ import { type JobState, jobStates } from './watch/job-states.js';
 import { type RunEvidence, readPeriods, runEvidence } from './watch/readings.js';
 import { Yielder } from './yielder.js';
 
+const USAGE_RECORDS_IN_PART = 256;
+
 /** An input to the core. Its times are on the core's clock, and replaying the same events gives the same state. */
 export type CoreEvent = { receivedAt: number } & (
   | { kind: 'reports'; body: ReportBody }
@@ -241,20 +243,30 @@ export class Core implements FleetView {
 
   async pendingUsage(): Promise<UsageRecord[]> {
     const { state } = this;
-    const { fleet, registry, firstOpenMinute: from } = state;
-    const to = minuteOf(state.now) + 2;
+    const from = state.firstOpenMinute;
     const usage = new UsageRecords();
-    const yielder = new Yielder();
     for (const usageRecord of state.sealedUsage.all()) usage.add(usageRecord);
-    const unseenOf = unseenTime(fleet);
-    for (const run of registry.runs.values()) usage.addUnseen(run, unseenOf(run, from, to));
+    for await (const part of this.unsealedUsage()) for (const usageRecord of part) usage.add(usageRecord);
+    // If a minute was sealed while that yielded, it is counted for some nodes only, so start again.
+    return state.firstOpenMinute === from ? usage.all() : this.pendingUsage();
+  }
+
+  /** The usage of the open minutes, a few nodes at a time. It is sound only if no minute is sealed meanwhile. */
+  async *unsealedUsage(): AsyncIterable<UsageRecord[]> {
+    const { fleet, registry, firstOpenMinute: from, now } = this.state;
+    const to = minuteOf(now) + 2;
+    const yielder = new Yielder();
+    let usage = new UsageRecords();
     for (const node of [...fleet.nodes.values()]) {
       usage.addNode(node, registry, from, to, false);
       await yielder.after(node.devices.length);
-      // If a minute was sealed while this loop yielded, it is counted for some nodes only, so start again.
-      if (state.firstOpenMinute !== from) return this.pendingUsage();
+      if (usage.size < USAGE_RECORDS_IN_PART) continue;
+      yield usage.all();
+      usage = new UsageRecords();
     }
-    return usage.all();
+    const unseenOf = unseenTime(fleet);
+    for (const run of registry.runs.values()) usage.addUnseen(run, unseenOf(run, from, to));
+    yield usage.all();
   }
 
   judgeShortRecording(from: number, to: number): Promise<Finding[]> {

@@ -1,5 +1,6 @@
 import { UnreadableRecord } from './errors.js';
 import { META } from './format.js';
+import { StagedWrites } from './staged-writes.js';
 import type { Change, Lease, LogPosition, Records } from './store.js';
 import { pack, Table, unpack } from './table.js';
 
@@ -12,7 +13,6 @@ export interface SnapshotPointer {
 
 const CHUNKS = 'snapshot';
 const CHUNK_BYTES = 64 * 1024;
-const CHUNKS_IN_BATCH = 16;
 const POINTER_KEY = 'snapshot';
 /** The log position is stored apart from the pointer, so that a backup can omit it: each store has its own. */
 export const POSITION_KEY = 'snapshot-position';
@@ -65,13 +65,10 @@ export async function writeSnapshot(
   const previous = await readPointer(records);
   const pointer = { generation: (previous?.generation ?? 0) + 1, chunks: 0, at: snapshot.at };
   const remove = (key: string): Change => ({ table: CHUNKS, key, value: undefined });
-  let batch: Change[] = [];
-  for (const value of chunksOf(snapshot.parts)) {
-    batch.push({ table: CHUNKS, key: chunkKey(pointer.generation, pointer.chunks++), value });
-    if (batch.length < CHUNKS_IN_BATCH) continue;
-    await records.commit(batch, lease);
-    batch = [];
-  }
+  const writes = new StagedWrites(records, lease);
+  for (const value of chunksOf(snapshot.parts))
+    await writes.add({ table: CHUNKS, key: chunkKey(pointer.generation, pointer.chunks++), value });
+  const batch = writes.takeRest();
   const leftovers = { prefix: `${pointer.generation % 2}/`, from: chunkKey(pointer.generation, pointer.chunks) };
   for await (const [key] of records.scan(CHUNKS, leftovers)) batch.push(remove(key));
   for (let index = 0; previous && index < previous.chunks; index++) {

@@ -29,6 +29,10 @@ export function nodeTypeOf(node: FleetNode): string {
 export class UsageRecords {
   private readonly rows = new Map<string, UsageRecord>();
 
+  get size(): number {
+    return this.rows.size;
+  }
+
   all(): UsageRecord[] {
     return [...this.rows.values()];
   }

@@ -15,6 +15,7 @@ const PAGE_ENTRIES = { min: 16, max: 128 };
 export class LogConsumer {
   /** The latest schedule of each cluster. */
   readonly schedules = new Map<string, Schedule>();
+  isPaused = false;
   private readonly queue = new PQueue({ concurrency: 1 });
   private readonly logError = oncePerMinute((message) => this.log.error(message));
   /** Whether the log may hold entries that the core has not seen. */
@@ -44,7 +45,8 @@ export class LogConsumer {
   async whilePaused<T>(task: () => Promise<T>): Promise<T> {
     const result = await this.queue.add(async () => {
       await this.drain();
-      return task();
+      this.isPaused = true;
+      return task().finally(() => (this.isPaused = false));
     });
     await this.catchUp();
     return result;

@@ -6,6 +6,7 @@ import type { ReportBody } from '../../engine/telemetry/report.js';
 import type { Change, Records } from '../../store/store.js';
 import { Table } from '../../store/table.js';
 import type { Clock } from '../../util/time.js';
+import { VIEW } from '../replication/view-records.js';
 
 /** What the leader tells every replica about when agents are to post. */
 export interface PacePlan {
@@ -21,7 +22,7 @@ export interface Pace {
   offset: number;
 }
 
-const plans = new Table<PacePlan>('view');
+const plans = new Table<PacePlan>(VIEW);
 const KEY = 'pace';
 
 export const putPacePlan = (plan: PacePlan): Change => plans.put(KEY, plan);

@@ -21,7 +21,8 @@ import { LogConsumer } from '../ingest/log-consumer.js';
 import { putPacePlan } from '../ingest/pacer.js';
 import { migrate } from '../migrations/migrate.js';
 import { LeaderView } from './leader-view.js';
-import { Publisher } from './published-view.js';
+import { PackedUsage } from './packed-usage.js';
+import { Publisher } from './publisher.js';
 import { repeat } from './repeat.js';
 import type { Replica } from './replica.js';
 
@@ -87,7 +88,7 @@ export class LeaderSession {
     ingester.listener = (event, position) => consumer.offer(event, position);
     await consumer.catchUp();
     core.restoreFindings([...(await openFindings.all(store)).values()]);
-    const publisher = store.shared ? new Publisher() : undefined;
+    const publisher = store.shared ? new Publisher(store, lease) : undefined;
     if (publisher) await store.commit(await publisher.full(core), lease);
     const leading = await messaging.lead(lease, core);
     await store.commit([pacePlanOf(core, leading)], lease);
@@ -139,8 +140,9 @@ export class LeaderSession {
     return this.core.listJobs();
   }
 
-  catchUp(): Promise<void> {
-    return this.consumer.catchUp();
+  /** A large fleet's evaluations and checkpoints take seconds, and its readers do not wait for their end. */
+  async catchUp(): Promise<void> {
+    if (!this.hasLargeFleet || !this.consumer.isPaused) await this.consumer.catchUp();
   }
 
   tick(): Promise<void> {
@@ -237,16 +239,16 @@ export class LeaderSession {
   private async checkpoint(): Promise<void> {
     const { store, clock, config } = this.replica;
     const at = clock.now();
-    const { sealed, position, snapshot } = await this.consumer.whilePaused(async () => {
+    const { sealed, position, snapshot, pendingUsage } = await this.consumer.whilePaused(async () => {
       const { position } = this.consumer;
       const sealed = this.core.takeSealed();
       this.view.beginCheckpoint(sealed);
       const snapshot = await writeSnapshot(store, this.lease, { parts: this.core.snapshot(), position, at });
-      return { sealed, position, snapshot };
+      const pendingUsage = this.hasLargeFleet ? await PackedUsage.of(this.core.unsealedUsage()) : undefined;
+      return { sealed, position, snapshot, pendingUsage };
     });
     const until = this.evaluatedAt && firstOpenMinuteAt(this.evaluatedAt) * MINUTE;
     const ledger = await recordSealed(store, { ...sealed, until }, config.ledger, at, this.alerting.site?.().approves);
-    const pendingUsage = this.hasLargeFleet ? await this.core.pendingUsage() : undefined;
     const view = (await this.publisher?.full(this.core, pendingUsage)) ?? [];
     await this.view.finishCheckpoint(store.commit([...snapshot, ...ledger, ...view], this.lease), pendingUsage);
     this.checkpointedAt = at;

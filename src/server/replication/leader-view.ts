@@ -1,6 +1,7 @@
 import type { UsageRecord } from '../../engine/usage/totals.js';
 import { everyJob, type FleetView, type JobSummary, type Sealed } from '../../engine/views.js';
 import { unavailable } from '../http/http-error.js';
+import type { PackedUsage } from './packed-usage.js';
 
 /** Passes each call to the view that applies at the time: the leader's, or on a follower the published one. */
 export class ForwardingView implements FleetView {
@@ -19,7 +20,7 @@ export class ForwardingView implements FleetView {
 export class LeaderView extends ForwardingView {
   private uncommitted: Sealed | undefined;
   private committing: Promise<unknown> | undefined;
-  private pendingUsageAtCheckpoint: UsageRecord[] | undefined;
+  private pendingUsageAtCheckpoint: PackedUsage | undefined;
 
   constructor(private readonly core: FleetView) {
     super(() => core);
@@ -33,7 +34,7 @@ export class LeaderView extends ForwardingView {
    * While `commit` is under way, a reader cannot tell whether the ledger has the sealed usage, so readers wait for it.
    * A large fleet passes `pendingUsage`, which is then served until the next checkpoint.
    */
-  async finishCheckpoint(commit: Promise<void>, pendingUsage: UsageRecord[] | undefined): Promise<void> {
+  async finishCheckpoint(commit: Promise<void>, pendingUsage: PackedUsage | undefined): Promise<void> {
     this.committing = commit.catch(() => {
       throw unavailable('the store cannot be written');
     });
@@ -52,7 +53,7 @@ export class LeaderView extends ForwardingView {
 
   override pendingUsage = async (): Promise<UsageRecord[]> => {
     while (this.committing) await this.committing;
-    if (this.pendingUsageAtCheckpoint) return [...this.pendingUsageAtCheckpoint];
+    if (this.pendingUsageAtCheckpoint) return this.pendingUsageAtCheckpoint.records();
     const sealed = this.uncommitted?.usageRecords ?? [];
     return (await this.core.pendingUsage()).concat(sealed);
   };

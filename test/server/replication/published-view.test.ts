@@ -1,11 +1,13 @@
 import { expect, test } from 'vitest';
-import { PublishedView, Publisher } from '../../../src/server/replication/published-view.js';
+import { PublishedView } from '../../../src/server/replication/published-view.js';
+import { Publisher } from '../../../src/server/replication/publisher.js';
 import { MemoryRecords } from '../../../src/store/memory-records.js';
+import { Table } from '../../../src/store/table.js';
 import { MONDAY_NOON, ScriptedFleet } from '../../alerting/fleet.js';
 
 test('after each update a follower sees the jobs and findings of the leader, which sends only what changed', async () => {
   const [fleet, records] = [new ScriptedFleet({ now: () => MONDAY_NOON }), new MemoryRecords()];
-  const [publisher, follower] = [new Publisher(), new PublishedView(records)];
+  const [publisher, follower] = [new Publisher(records), new PublishedView(records)];
   const seenBy = async (view) => ({
     running: await view.runningJobs(),
     ended: await view.justEndedJobs(),
@@ -43,11 +45,15 @@ test('after each update a follower sees the jobs and findings of the leader, whi
 
 test('a job that ends while the full view is made is never both running and ended', async () => {
   const [fleet, records] = [new ScriptedFleet({ now: () => MONDAY_NOON }), new MemoryRecords()];
-  const [publisher, follower] = [new Publisher(), new PublishedView(records)];
+  const [publisher, follower] = [new Publisher(records), new PublishedView(records)];
   const counts = async () => [(await follower.runningJobs()).length, (await follower.justEndedJobs()).length];
   const job = fleet.run('1');
   const { runningJobs } = fleet;
-  fleet.runningJobs = (isWanted) => runningJobs(isWanted).finally(() => (job.endedAt = MONDAY_NOON));
+  fleet.runningJobs = async (isWanted) => {
+    const listed = structuredClone(await runningJobs(isWanted));
+    if (listed.length > 0) job.endedAt = MONDAY_NOON;
+    return listed;
+  };
 
   await records.commit(await publisher.full(fleet));
   expect(await counts()).toEqual([1, 0]);
@@ -57,7 +63,7 @@ test('a job that ends while the full view is made is never both running and ende
 
 test('a reader that a checkpoint overtakes hides no later update', async () => {
   const [fleet, records] = [new ScriptedFleet({ now: () => MONDAY_NOON }), new MemoryRecords()];
-  const publisher = new Publisher();
+  const publisher = new Publisher(records);
   await records.commit([...(await publisher.full(fleet)), ...(await publisher.update(fleet, []))]);
   const old = await records.get('view', 'version');
   await records.commit(await publisher.full(fleet));
@@ -70,4 +76,22 @@ test('a reader that a checkpoint overtakes hides no later update', async () => {
   fleet.run('1');
   await records.commit(await publisher.update(fleet, []));
   expect(await follower.runningJobs()).toHaveLength(1);
+});
+
+test('a large view is read only once it is whole, and the next leader deletes a half-written one', async () => {
+  const [fleet, records] = [new ScriptedFleet({ now: () => MONDAY_NOON }), new MemoryRecords()];
+  const storedKeys = async () => [...(await new Table('view').all(records)).keys()];
+  const publisher = new Publisher(records);
+  await records.commit(await publisher.full(fleet));
+  const before = await storedKeys();
+  for (let id = 0; id < 2000; id++) fleet.run(String(id), { name: 'x'.repeat(200) });
+
+  await publisher.full(fleet);
+  const abandoned = (await storedKeys()).filter((key) => !before.includes(key));
+  expect(abandoned.length).toBeGreaterThan(0);
+  expect(await new PublishedView(records).runningJobs()).toEqual([]);
+
+  await records.commit(await new Publisher(records).full(fleet));
+  expect(await new PublishedView(records).runningJobs()).toHaveLength(2000);
+  expect((await storedKeys()).filter((key) => abandoned.includes(key))).toEqual([]);
 });
