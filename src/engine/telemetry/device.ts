@@ -163,9 +163,9 @@ export class Device {
   }
 
   /** Takes one interval's `values`, which are by signal id. */
-  record(track: Track, from: number, to: number, values: Float64Array): void {
+  record(track: Track, from: number, to: number, values: Float64Array, sums?: Uint32Array): void {
     const { info } = this;
-    track.add(from, to, values);
+    track.add(from, to, values, sums);
     this.changedFrom = Math.min(this.changedFrom, from);
     info.firstSeenAt = Math.min(info.firstSeenAt, from);
     if (!Number.isNaN(values[DUTY])) this.recentDuty.add(from, to, values[DUTY] as number);

@@ -6,6 +6,7 @@ import { Device, type DeviceInfo } from './device.js';
 import { ACCEPTS_PACE } from './pace.js';
 import { ReportReadings } from './readings.js';
 import { clockCorrection, type DeviceReport, MAX_CLOCK_ERROR, type Report, type ReportBody } from './report.js';
+import { recordShortIntervals } from './short-intervals.js';
 import { type SavedTrack, TRACK_MINUTES } from './track.js';
 
 /** Nodes and devices beyond these limits are ignored, so that a faulty sender cannot use up the memory. */
@@ -145,6 +146,7 @@ export class Fleet {
         if (!device) continue;
         const track = device.trackOf(body.source);
         for (let interval = 0; interval < bounds.length - 1; interval++) {
+          interval = recordShortIntervals(device, track, readings, row, bounds, interval);
           const [start, end] = [bounds[interval] as number, bounds[interval + 1] as number];
           if (start < end) device.record(track, start, end, readings.of(row, interval));
         }

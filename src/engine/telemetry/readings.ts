@@ -1,6 +1,7 @@
 import { cellOf } from './columns.js';
 import { type DeviceReport, HOST_MEMORY, isHostMemory, isThrottled, type Report } from './report.js';
 import { isPossible, SIGNAL_NAMES, SIGNALS, type SignalId, type SignalName, signalId } from './signals.js';
+import { sumOf } from './track.js';
 
 const DIVIDED: readonly SignalName[] = ['cpuCoresAllowed', 'cpuCoresUsed', 'readBytesPerSecond', 'writeBytesPerSecond'];
 const COPIED: readonly SignalName[] = ['cpuThrottledShare', 'ioWaitShare'];
@@ -59,6 +60,55 @@ export class ReportReadings {
     if (host || columns?.host) this.addTraffic(interval);
     const group = this.groupRows?.[row] ?? -1;
     if (group >= 0) this.addHostUse(group, interval);
+    return values;
+  }
+
+  /**
+   * Sums a device's signals into `sums`, over the intervals from `first` and before `last`, and gives the latest of each
+   * as `of` does. Returns undefined unless the devices' columns are all that the report has.
+   */
+  sumOf(
+    row: number,
+    bounds: readonly number[],
+    first: number,
+    last: number,
+    sums: Uint32Array,
+  ): Float64Array | undefined {
+    const { ids, ends } = this;
+    const { devices, columns, host, groups } = this.report;
+    const { signals, throttleReasons } = devices[row] as DeviceReport;
+    if (!columns || columns.host || host || groups || throttleReasons !== undefined) return undefined;
+    for (const _ in signals) return undefined;
+    const cells = columns.devices.values;
+    const startOf = (column: number): number => (column * devices.length + row) * ends.length;
+    const [masks, shares] = [ids.indexOf(THROTTLE_MASK), ids.indexOf(THROTTLED)];
+    for (let at = first; masks >= 0 && at < last; at++) {
+      const share = shares < 0 ? Number.NaN : (cells[startOf(shares) + at] as number);
+      if (!Number.isNaN(cells[startOf(masks) + at]) && !(share >= 0 && share <= 1)) return undefined;
+    }
+
+    for (let id = 0; id < values.length; id++) values[id] = Number.NaN;
+    sums[MEMORY_PEAK] = 0;
+    for (let column = 0; column < ids.length; column++) {
+      const id = ids[column];
+      if (id === undefined) continue;
+      if (ids.indexOf(id) !== column) return undefined;
+      const [start, maximum] = [startOf(column), MAXIMUM[id] as number];
+      let sum = 0;
+      let highest = -1;
+      for (let at = first; at < last; at++) {
+        const value = cells[start + at] as number;
+        const seconds = (bounds[at + 1] as number) - (bounds[at] as number);
+        if (!(value >= 0 && value <= maximum && seconds > 0)) continue;
+        values[id] = value;
+        if (value > highest) highest = value;
+        if (id !== THROTTLE_MASK) sum += sumOf(id, value, seconds);
+      }
+      if (id !== MEMORY_PEAK && id !== THROTTLE_MASK) sums[id] = sum;
+      if (highest < 0 || (id !== MEMORY_USED && id !== MEMORY_PEAK)) continue;
+      values[MEMORY_PEAK] = highest;
+      sums[MEMORY_PEAK] = Math.max(sums[MEMORY_PEAK], sumOf(MEMORY_PEAK, highest, 1));
+    }
     return values;
   }
 

@@ -43,6 +43,7 @@ const HALF = 30;
 
 const MAXIMUM = Float64Array.from(SIGNAL_NAMES, (name) => SIGNALS[name].max);
 const FOLD = SIGNAL_NAMES.map((name) => SIGNALS[name].fold);
+const IS_PEAK = Uint8Array.from(FOLD, (fold) => Number(fold === 'max'));
 
 interface Layout {
   names: readonly SignalName[];
@@ -89,6 +90,14 @@ function countBits(word: number): number {
 
 const valueIn = (code: number, id: SignalId): number => (stepsOf(code) * (MAXIMUM[id] as number)) / STEPS;
 
+/** A signal's value over some seconds, as a draft keeps it. */
+export function sumOf(id: SignalId, value: number, seconds: number): number {
+  const oneSecond = (Math.round(Math.min(1, value / (MAXIMUM[id] as number)) * STEPS) << SECONDS_BITS) + 1;
+  return IS_PEAK[id] ? oneSecond : oneSecond * seconds;
+}
+
+const joinSums = (id: SignalId, a: number, b: number): number => (IS_PEAK[id] ? Math.max(a, b) : a + b);
+
 const needsColumn = (values: Float64Array, id: SignalId, { columns }: Layout): boolean =>
   columns[id] === 0 && !Number.isNaN(values[id]) && FOLD[id] !== 'latest';
 
@@ -130,10 +139,11 @@ export class Track {
   }
 
   /** Counts `values`, by signal id and NaN where absent, for each second that this sender has not covered yet. */
-  add(from: number, to: number, values: Float64Array): void {
+  add(from: number, to: number, values: Float64Array, sums?: Uint32Array): void {
     for (let id = 0; id < FOLD.length; id++) if (needsColumn(values, id, this.layout)) this.widen(values);
     for (let minute = minuteOf(from); minute * MINUTE < to; minute++) {
-      if (!this.isComplete(minute)) this.addToMinute(minute, from - minute * MINUTE, to - minute * MINUTE, values);
+      if (!this.isComplete(minute))
+        this.addToMinute(minute, from - minute * MINUTE, to - minute * MINUTE, values, sums);
     }
   }
 
@@ -233,7 +243,8 @@ export class Track {
     return at;
   }
 
-  private addToMinute(minute: number, from: number, to: number, values: Float64Array): void {
+  /** `sums` are counted in place of the values. They must be of seconds within this minute that are all new. */
+  private addToMinute(minute: number, from: number, to: number, values: Float64Array, sums?: Uint32Array): void {
     const row = this.rowOf(minute);
     const draft = this.hasMinute(row, minute) ? this.draftOf(minute) : this.begin(minute);
     const { cells, layout } = this;
@@ -247,10 +258,11 @@ export class Track {
       const id = layout.ids[column - 1] as number;
       if (Number.isNaN(values[id])) continue;
       const at = draft + 2 * (DRAFT_HEADER + column - 1);
-      const share = Math.min(1, (values[id] as number) / (MAXIMUM[id] as number));
-      const oneSecond = (Math.round(share * STEPS) << SECONDS_BITS) + 1;
-      const word =
-        FOLD[id] === 'max' ? Math.max(wordAt(cells, at), oneSecond) : wordAt(cells, at) + oneSecond * seconds;
+      const word = joinSums(
+        id,
+        wordAt(cells, at),
+        sums ? (sums[id] as number) : sumOf(id, values[id] as number, seconds),
+      );
       setWord(cells, at, word);
       cells[row + column] = shorten((word >>> SECONDS_BITS) / (word & SECONDS_MASK));
     }

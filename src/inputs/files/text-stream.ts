@@ -1,4 +1,4 @@
-import { createReadStream } from 'node:fs';
+import { closeSync, createReadStream, openSync, readSync, statSync } from 'node:fs';
 import { pipeline, Readable } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
 import { createGunzip, constants as zlib } from 'node:zlib';
@@ -9,6 +9,7 @@ import { formatBytes } from '../../util/format.js';
 
 export const STANDARD_INPUT = '-';
 
+const CHUNK_BYTES = 2 ** 16;
 const SIGNATURE_BYTES = 8;
 const UNREAD_CONTAINERS: [signature: string, advice: string][] = [
   ['504b0304', 'this is a zip archive or an Excel workbook; unpack it, or save the sheet as CSV'],
@@ -47,8 +48,24 @@ async function withSignature(bytes: AsyncIterable<Buffer>): Promise<[Buffer, Asy
   return [Buffer.concat(head), all];
 }
 
+/** Handing each chunk to another thread and back would cost more than reading it. */
+function* chunksOfFile(path: string): Iterable<Buffer> {
+  const file = openSync(path, 'r');
+  try {
+    for (;;) {
+      const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+      const length = readSync(file, chunk);
+      if (length === 0) return;
+      yield chunk.subarray(0, length);
+    }
+  } finally {
+    closeSync(file);
+  }
+}
+
 export async function* readBytes(path: string): AsyncIterable<Buffer> {
-  yield* path === STANDARD_INPUT ? process.stdin : createReadStream(path);
+  if (path === STANDARD_INPUT) yield* process.stdin;
+  else yield* statSync(path).isFile() ? chunksOfFile(path) : createReadStream(path);
 }
 
 async function* gunzipped(bytes: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
