@@ -124,7 +124,10 @@ export function createEvaluator({ rules, overrides }: RuleSet, catalogue: Catalo
 
   return {
     rules: rules.map(infoOf),
-    judge: (subject, skims) => eachRule(subject, skims ? skimOne : judgeOne),
+    judge(subject, skims, inFull) {
+      if (!skims || !inFull?.size) return eachRule(subject, skims ? skimOne : judgeOne);
+      return eachRule(subject, (rule, ...rest) => (inFull.has(rule.info.id) ? judgeOne : skimOne)(rule, ...rest));
+    },
     explain: async (subject) => eachRule(subject, explainOne),
   };
 }

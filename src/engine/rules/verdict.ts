@@ -78,8 +78,9 @@ export interface Evaluator {
   readonly rules: readonly RuleInfo[];
   /**
    * One verdict for each rule of the subject's scope, in order of rank. A rule switched off for it is false. If it
-   * `skims`, which is far quicker, it may leave out the rules that do not hold and are not among `subject.openRules`.
+   * `skims`, which is far quicker, it may leave out the rules that do not hold and are not among `subject.openRules`
+   * or `inFull`.
    */
-  judge(subject: Subject, skims?: boolean): Verdict[] | Promise<Verdict[]>;
+  judge(subject: Subject, skims?: boolean, inFull?: ReadonlySet<string>): Verdict[] | Promise<Verdict[]>;
   explain(subject: Subject): Promise<Explanation[]>;
 }

@@ -1,9 +1,9 @@
 import type { Scope } from '../../engine/facts/fact.js';
-import type { Evaluator, Explanation, RuleInfo } from '../../engine/rules/verdict.js';
+import type { Evaluator, Explanation, RuleInfo, Verdict } from '../../engine/rules/verdict.js';
 
 const PRECEDENCE = { unknown: 0, false: 1, holds: 2 };
 
-/** The verdict that best explains a rule: the last one that held, or else the last that was not unknown. */
+/** The verdict that best explains a rule: one that held, or else one that was not unknown. If explained, the last such. */
 export interface RuleOutcome extends Pick<Explanation, 'rule' | 'state'>, Partial<Omit<Explanation, 'rule' | 'state'>> {
   scope: Scope;
   /** The end of the window that the verdict is about. */
@@ -26,19 +26,26 @@ export class VerdictLog {
     const { evaluator } = this;
     const rules = evaluator.rules.filter(applies);
     const [scopes, ids] = [new Set(rules.map(({ scope }) => scope)), new Set(rules.map(({ id }) => id))];
+    // Without explanations, all that is asked of a rule is whether it was ever decided, and whether it ever held.
+    const undecided = new Set([...ids].filter((id) => (this.outcomes.get(id)?.state ?? 'unknown') === 'unknown'));
+    const record = (all: Verdict[], explanations: Explanation[] = []): Verdict[] => {
+      const verdicts = all.filter(({ rule }) => ids.has(rule.id));
+      for (const verdict of verdicts) {
+        if (verdict.state !== 'unknown') undecided.delete(verdict.rule.id);
+        this.note(verdict, explanations);
+      }
+      return verdicts;
+    };
     return {
       rules,
       explain: (subject) => evaluator.explain(subject),
-      judge: async (subject) => {
+      judge: (subject, skims) => {
         if (!scopes.has(subject.scope)) return [];
-        const verdicts = (await evaluator.judge(subject)).filter(({ rule }) => ids.has(rule.id));
-        const explanations = this.explains ? await evaluator.explain(subject) : [];
-        for (const { rule, state } of verdicts) {
-          if (PRECEDENCE[state] < PRECEDENCE[this.outcomes.get(rule.id)?.state ?? 'unknown']) continue;
-          const explanation = explanations.find((other) => other.rule === rule.id);
-          this.outcomes.set(rule.id, { rule: rule.id, scope: rule.scope, state, at: this.now, ...explanation });
-        }
-        return verdicts;
+        const verdicts = evaluator.judge(subject, skims && !this.explains, undecided);
+        if (Array.isArray(verdicts) && !this.explains) return record(verdicts);
+        return Promise.resolve(verdicts).then(async (all) =>
+          record(all, this.explains ? await evaluator.explain(subject) : []),
+        );
       },
     };
   }
@@ -47,5 +54,12 @@ export class VerdictLog {
   get all(): RuleOutcome[] {
     const outcomes = this.evaluator.rules.flatMap(({ id }) => this.outcomes.get(id) ?? []);
     return outcomes.sort((a, b) => Number(b.scope === 'job') - Number(a.scope === 'job'));
+  }
+
+  private note({ rule: { id, scope }, state }: Verdict, explanations: readonly Explanation[]): void {
+    const known = this.outcomes.get(id)?.state;
+    if (PRECEDENCE[state] < PRECEDENCE[known ?? 'unknown'] || (state === known && !this.explains)) return;
+    const explanation = explanations.find(({ rule }) => rule === id);
+    this.outcomes.set(id, { rule: id, scope, state, at: this.now, ...explanation });
   }
 }

@@ -3,15 +3,16 @@ import { plural } from '../../../util/format.js';
 import { type Field, highestOf, isInt32Blank, readField, scaled } from '../../exporters/dcgm-fields.js';
 import { excerpt } from '../excerpt.js';
 import { type Column, isRatio, scaleOf } from './columns.js';
-import { cellAt, isDigit, type Row, ScannedRow } from './row.js';
+import { cellAt, type Row, ScannedRow } from './row.js';
 
 const AMOUNT = /^([+-]?[\d.,' ]*\d\.?(?:e[+-]?\d+)?) ?([a-z%/]*)$/i;
 /** `1,234` or `1.234`. */
 const THOUSANDS_OR_DECIMALS = /^[1-9]\d{0,2}[.,]\d{3}$/;
 /** As nvidia-smi writes it: `71.25 W`. */
 const PLAIN_AMOUNT = /^(\d+(?:\.\d+)?) ?([A-Za-z%]+)$/;
-/** Up to this many digits make an exact integer, and one division then rounds as `Number` would. */
-const EXACT_DIGITS = 15;
+/** This many digits fit in 32 bits and stay below the sentinels, and one division then rounds as `Number` would. */
+const MOST_PLAIN_DIGITS = 9;
+const POWERS_OF_TEN = Float64Array.from({ length: MOST_PLAIN_DIGITS }, (_, power) => Number(`1e${power}`));
 const SPACE = 0x20;
 const FLOAT_BLANK = 2 ** 47;
 /** SM activity under MIG overshoots 1 a little, so only a value above this is taken for a percentage. */
@@ -102,8 +103,8 @@ export class ColumnReader {
   private unitIsStated: boolean;
   private cellUnit: { unit: string; bytes: Uint8Array; field: Field | undefined } | undefined;
   private lastBlank = '';
-  private readonly markCode: number;
-  private readonly highestPossible: number;
+  private readonly markCode: number = 0;
+  private readonly highestPossible: number = 0;
   private readings = 0;
   private highest = 0;
   private fractions = 0;
@@ -151,40 +152,50 @@ export class ColumnReader {
   read(rows: readonly Row[], values: Float64Array, places: readonly number[]): void {
     for (let at = 0; at < rows.length && this.ambiguity === undefined; at++) {
       const row = rows[at] as Row;
-      let value = row instanceof ScannedRow ? this.readPlain(row) : Number.NaN;
-      if (Number.isNaN(value)) value = this.readAny(cellAt(row, this.place) ?? '', row.line) ?? Number.NaN;
       const place = places[at] as number;
+      if (row instanceof ScannedRow && this.readPlain(row, values, place)) continue;
+      const value = this.readAny(cellAt(row, this.place) ?? '', row.line);
       // Adding 0 turns -0 into 0.
-      if (!this.isWithheld && value >= 0 && !((values[place] as number) > value)) values[place] = value + 0;
+      if (value !== undefined) this.put(values, place, value + 0);
     }
   }
 
-  /** Reads a possible value in plain digits, with no unit or the last one seen. NaN leaves the cell to `readAny`. */
-  private readPlain(row: ScannedRow): number {
+  private put(values: Float64Array, place: number, value: number): void {
+    if (!this.isWithheld && !((values[place] as number) > value)) values[place] = value;
+  }
+
+  /** Reads a possible value in plain digits, with no unit or the last one seen. False leaves the cell to `readAny`. */
+  private readPlain(row: ScannedRow, values: Float64Array, place: number): boolean {
     const { bytes } = row;
     const from = row.from(this.place);
     const to = row.to(this.place);
-    let raw = 0;
-    let divisor = 1;
+    let digits = 0;
+    let mark = -1;
     let at = from;
-    for (; at < to && isDigit(bytes[at] as number); at++) raw = 10 * raw + ((bytes[at] as number) - 48);
-    if (at === from) return Number.NaN;
-    if (at < to && bytes[at] === this.markCode) {
-      for (at++; at < to && isDigit(bytes[at] as number); at++, divisor *= 10)
-        raw = 10 * raw + ((bytes[at] as number) - 48);
-      if (divisor === 1 || this.pointMayGroup) return Number.NaN;
-      raw /= divisor;
+    for (; at < to; at++) {
+      const byte = bytes[at] as number;
+      if (byte >= 48 && byte <= 57) digits = (10 * digits + byte - 48) | 0;
+      else if (byte === this.markCode && mark < 0 && at > from) mark = at;
+      else break;
     }
-    if (at - from > EXACT_DIGITS || isSentinel(raw)) return Number.NaN;
+    if (at === from || at - from > MOST_PLAIN_DIGITS || (mark >= 0 && (mark === at - 1 || this.pointMayGroup)))
+      return false;
+    const raw = mark < 0 ? digits : digits / (POWERS_OF_TEN[at - mark - 1] as number);
     let field: Field | undefined = this.field;
     if (at < to) {
+      const { cellUnit } = this;
       if (bytes[at] === SPACE) at++;
-      field = this.cellUnit && row.spells(at, to, this.cellUnit.bytes) ? this.cellUnit.field : undefined;
+      if (!cellUnit || to - at !== cellUnit.bytes.length) return false;
+      const unit = cellUnit.bytes;
+      for (let letter = 0; letter < unit.length; letter++) if (bytes[at + letter] !== unit[letter]) return false;
+      field = cellUnit.field;
     }
-    const value = field ? scaled(field, raw) : Number.NaN;
-    if (!(value <= this.highestPossible)) return Number.NaN;
+    if (!field) return false;
+    const value = scaled(field, raw);
+    if (value > this.highestPossible) return false;
     this.count(raw, value);
-    return value;
+    this.put(values, place, value);
+    return true;
   }
 
   private readAny(cell: string, line: number): number | undefined {
@@ -225,9 +236,9 @@ export class ColumnReader {
   private count(raw: number, value: number): void {
     this.readings++;
     this.sum += value;
-    this.highest = Math.max(this.highest, raw);
+    if (raw > this.highest) this.highest = raw;
     if (raw > 0 && raw < 1) this.fractions++;
-    this.hasDecimals ||= !Number.isInteger(raw);
+    if (Math.floor(raw) !== raw) this.hasDecimals = true;
   }
 
   /** Why the column cannot be trusted, if so. `isAtWork` is what the GPU's other columns show. */

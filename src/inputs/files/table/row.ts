@@ -13,23 +13,36 @@ export interface Row {
 
 export const isDigit = (code: number): boolean => code >= 48 && code <= 57;
 
+/** What many rows share. */
+export interface ScannedText {
+  text: string;
+  /** One byte for each character of the text. */
+  bytes: Uint8Array;
+  /** Where each cell begins and ends. */
+  bounds: Int32Array;
+}
+
 /** A row that knows where its cells are in the text around it, so that they can be read without a string for each. */
 export class ScannedRow implements Row {
   line = 0;
   followsHeader = false;
-  readonly unended = false;
   stamp: string | undefined;
   private allCells: string[] | undefined;
 
   constructor(
     readonly header: Header,
-    private readonly text: string,
-    /** One byte for each character of the text. */
-    readonly bytes: Uint8Array,
-    private readonly bounds: Int32Array,
+    private readonly passage: ScannedText,
     private readonly at: number,
     readonly length: number,
   ) {}
+
+  get unended(): boolean {
+    return false;
+  }
+
+  get bytes(): Uint8Array {
+    return this.passage.bytes;
+  }
 
   get cells(): string[] {
     this.allCells ??= Array.from({ length: this.length }, (_, place) => this.cell(place));
@@ -37,22 +50,15 @@ export class ScannedRow implements Row {
   }
 
   cell(place: number): string {
-    return this.text.slice(this.from(place), this.to(place));
+    return this.passage.text.slice(this.from(place), this.to(place));
   }
 
   from(place: number): number {
-    return this.bounds[this.at + 2 * place] as number;
+    return this.passage.bounds[this.at + 2 * place] as number;
   }
 
   to(place: number): number {
-    return this.bounds[this.at + 2 * place + 1] as number;
-  }
-
-  /** Whether the text between two positions is `word`. */
-  spells(from: number, to: number, word: Uint8Array): boolean {
-    if (to - from !== word.length) return false;
-    for (let at = from; at < to; at++) if (this.bytes[at] !== word[at - from]) return false;
-    return true;
+    return this.passage.bounds[this.at + 2 * place + 1] as number;
   }
 
   /** The code of a cell's first character, or 0 if it is empty. */

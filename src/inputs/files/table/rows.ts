@@ -28,7 +28,7 @@ function isPlainlyData(row: ScannedRow, text: string, start: number, end: number
   if (isDigit(row.bytes[start] as number)) return true;
   let place = 0;
   while (place < row.length && !isDigit(row.initial(place))) place++;
-  return place < row.length && !SUMMARY.test(text.slice(start, end));
+  return place < row.length && text[start] !== '`' && !SUMMARY.test(text.slice(start, end));
 }
 
 /** Finds a table's rows among titles, repeated headers, units and stray lines, and counts what it skips. */
