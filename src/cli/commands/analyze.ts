@@ -12,6 +12,16 @@ Examples:
   gpu-waste analyze --compare before.csv after.csv
   dcgmi dmon -e 203,1002,1003,1004,1005 -c 600 | gpu-waste analyze -`;
 
+const V8_FLAGS = [
+  // With memory to spare, V8 lets garbage grow to several times what a streamed log keeps alive.
+  '--heap-growing-percent=30',
+  '--semi-space-growth-factor=1',
+  // A log's first rows are kept to be sorted, so V8 would put all later ones in the old generation.
+  '--no-allocation-site-pretenuring',
+  // Little survives a scavenge, and waking threads for it costs more than it saves.
+  '--no-parallel-scavenge',
+];
+
 export function registerAnalyze(program: Command): void {
   program
     .command('analyze')
@@ -31,8 +41,7 @@ export function registerAnalyze(program: Command): void {
     .addHelpText('after', EXAMPLES)
     .action(async (files: string[], options) => {
       const { analyze } = await import('../analyze/analyze.js');
-      // With memory to spare, V8 lets garbage grow to several times what a streamed log keeps alive.
-      (await import('node:v8')).setFlagsFromString('--heap-growing-percent=30 --semi-space-growth-factor=1');
+      (await import('node:v8')).setFlagsFromString(V8_FLAGS.join(' '));
       process.stdout.write(`${await analyze(files, options)}\n`);
     });
 }

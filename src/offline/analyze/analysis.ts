@@ -5,6 +5,7 @@ import type { Report, ReportBody } from '../../engine/telemetry/report.js';
 import type { Poll } from '../../inputs/files/polls.js';
 import type { RecordedGpu, RecordedGpus } from '../../inputs/files/recorded-gpus.js';
 import type { Batches } from '../../inputs/files/recording.js';
+import type { SampleTable } from '../../inputs/files/sample-table.js';
 import { giveToJob } from '../../inputs/give-to-job.js';
 import { UserError } from '../../util/errors.js';
 import { plural } from '../../util/format.js';
@@ -58,7 +59,8 @@ class Analyser {
   private readonly isOneJob: boolean;
   /** By each GPU's serial number. */
   private readonly treatments: (Treatment | undefined)[] = [];
-  private charted = 0;
+  private gpusCharted = 0;
+  private charted: { table?: SampleTable; columns: ReturnType<typeof chartedColumns> } = { columns: [] };
   private readonly findings = new Map<string, RunFinding>();
   private run: LoggedRun | undefined;
   private runs = 0;
@@ -100,7 +102,8 @@ class Analyser {
     const start = at - seconds;
     this.from ??= start;
     const end = at - this.from;
-    const columns = chartedColumns(table);
+    if (this.charted.table !== table) this.charted = { table, columns: chartedColumns(table) };
+    const { columns } = this.charted;
     let judged = places;
     for (const place of places) {
       const { isJudged, charts } = this.treatmentOf(table.gpus[place] as RecordedGpu);
@@ -144,7 +147,7 @@ class Analyser {
     const known = this.treatments[gpu.serial];
     if (known) return known;
     const leftOut = this.choice.whyLeftOut(gpu);
-    const isCharted = leftOut !== 'not chosen' && this.charted++ < MOST_GPUS_CHARTED;
+    const isCharted = leftOut !== 'not chosen' && this.gpusCharted++ < MOST_GPUS_CHARTED;
     const treatment = { isJudged: leftOut === undefined, charts: isCharted ? new GpuCharts() : undefined };
     this.treatments[gpu.serial] = treatment;
     return treatment;

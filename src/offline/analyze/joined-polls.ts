@@ -1,5 +1,6 @@
 import type { ReadingTable } from '../../engine/telemetry/columns.js';
 import type { ReportBody, ReportedJob } from '../../engine/telemetry/report.js';
+import type { ReadingName } from '../../inputs/exporters/dcgm-fields.js';
 import { bodyWith, deviceOf, type Poll } from '../../inputs/files/polls.js';
 import type { RecordedGpu } from '../../inputs/files/recorded-gpus.js';
 import type { SampleTable } from '../../inputs/files/sample-table.js';
@@ -18,24 +19,28 @@ function continues(series: Series, { at, seconds, table, places }: Poll): boolea
 
 const gpusOf = ({ table, places }: Poll): RecordedGpu[] => places.map((place) => table.gpus[place] as RecordedGpu);
 
-/** The core ignores the columns that are no signal. */
-function tableOf(series: Series): ReadingTable {
-  const tables = series.filter(({ table }, at) => table !== series[at - 1]?.table).map(({ table }) => table);
-  const names = [...new Set(tables.flatMap(({ columns }) => [...columns.keys()]))];
-  const [rows, intervals] = [series[0].places.length, series.length];
-  const values = new Float64Array(names.length * rows * intervals);
-  for (const [position, name] of names.entries()) {
-    let last: SampleTable | undefined;
-    let column: Float64Array | undefined;
-    for (let interval = 0; interval < intervals; interval++) {
-      const { table, places } = series[interval] as Poll;
-      if (table !== last) column = table.columns.get(name);
-      last = table;
-      for (let row = 0, at = position * rows * intervals + interval; row < rows; row++, at += intervals) {
-        values[at] = column ? (column[places[row] as number] as number) : Number.NaN;
-      }
+function copyColumn(series: Series, name: ReadingName, values: Float64Array, start: number): void {
+  const intervals = series.length;
+  let last: SampleTable | undefined;
+  let column: Float64Array | undefined;
+  for (let interval = 0; interval < intervals; interval++) {
+    const { table, places } = series[interval] as Poll;
+    if (table !== last) column = table.columns.get(name);
+    last = table;
+    for (let row = 0, at = start + interval; row < places.length; row++, at += intervals) {
+      if (column) values[at] = column[places[row] as number] as number;
+      else values[at] = Number.NaN;
     }
   }
+}
+
+/** The core ignores the columns that are no signal. */
+function tableOf(series: Series): ReadingTable {
+  const [rows, intervals] = [series[0].places.length, series.length];
+  const tables = series.filter(({ table }, at) => at === 0 || table !== series[at - 1]?.table);
+  const names = [...new Set(tables.flatMap(({ table }) => [...table.columns.keys()]))];
+  const values = new Float64Array(names.length * rows * intervals);
+  for (const [position, name] of names.entries()) copyColumn(series, name, values, position * rows * intervals);
   return { names, values };
 }
 

@@ -1,7 +1,6 @@
 import { UserError } from '../../../util/errors.js';
 import { openAgentRecord } from '../agent-record.js';
 import { readDocuments } from '../json-documents.js';
-import { openRangeJson } from '../range-json.js';
 import type { ReadOptions, Recording } from '../recording.js';
 import { openTable } from '../table/table.js';
 import { type Lines, peekText, splitLines, textOf, unpacked } from '../text-stream.js';
@@ -34,7 +33,9 @@ const OTHER_JSON: TextFormat = {
   async open(text, options) {
     const documents = (await readDocuments(text)).flat();
     const isReport = (json: unknown): boolean => typeof json === 'object' && json !== null && 'reports' in json;
-    return documents.some(isReport) ? openAgentRecord(asLines(documents), options) : openRangeJson(documents, options);
+    if (documents.some(isReport)) return openAgentRecord(asLines(documents), options);
+    // It brings an HTTP client with it, which takes 20 MB that no other format needs.
+    return (await import('../range-json.js')).openRangeJson(documents, options);
   },
 };
 

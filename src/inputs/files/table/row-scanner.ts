@@ -27,8 +27,12 @@ function plainUntil(text: DataView, from: number, stops: number): number {
 export class RowScanner {
   /** Where the line after the last scanned row begins. */
   next = 0;
-  private passage: ScannedText = { text: '', bytes: new Uint8Array(), bounds: new Int32Array() };
-  private words = new DataView(new ArrayBuffer(0));
+  private passage: ScannedText = {
+    text: '',
+    bytes: Buffer.alloc(0),
+    words: new DataView(new ArrayBuffer(0)),
+    bounds: new Int32Array(),
+  };
   private used = 0;
 
   /** Every line of `text` must end with a line feed. */
@@ -36,20 +40,20 @@ export class RowScanner {
     // The last word that is read may reach past the end.
     const bytes = Buffer.allocUnsafe(text.length + 3);
     bytes.write(text.replace(/[^\0-\xff]/g, '\xff'), 'latin1');
-    this.words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-    this.passage = { text, bytes, bounds: this.passage.bounds };
+    const words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    this.passage = { text, bytes, words, bounds: this.passage.bounds };
   }
 
   /** Returns undefined if the line that begins at `start` is not that simple, or does not fit the header. */
   scan(start: number, header: Header): ScannedRow | undefined {
     const most = header.columns.length;
     if (this.used + 2 * most > this.passage.bounds.length) {
-      const { text, bytes } = this.passage;
-      this.passage = { text, bytes, bounds: new Int32Array(Math.max(BOUNDS_IN_PAGE, 2 * most)) };
+      const { text, bytes, words } = this.passage;
+      this.passage = { text, bytes, words, bounds: new Int32Array(Math.max(BOUNDS_IN_PAGE, 2 * most)) };
       this.used = 0;
     }
-    const { passage, words, used } = this;
-    const { bytes, bounds } = passage;
+    const { passage, used } = this;
+    const { bytes, words, bounds } = passage;
     const separator = header.separator.charCodeAt(0);
     const separators = Math.imul(separator, FOUR);
     let at = start;

@@ -18,6 +18,8 @@ export interface ScannedText {
   text: string;
   /** One byte for each character of the text. */
   bytes: Uint8Array;
+  /** The same bytes, to be read four at a time. Three more follow the text. */
+  words: DataView;
   /** Where each cell begins and ends. */
   bounds: Int32Array;
 }
@@ -42,6 +44,10 @@ export class ScannedRow implements Row {
 
   get bytes(): Uint8Array {
     return this.passage.bytes;
+  }
+
+  get words(): DataView {
+    return this.passage.words;
   }
 
   get cells(): string[] {

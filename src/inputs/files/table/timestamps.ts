@@ -40,38 +40,58 @@ interface Minute {
   zoneOffset: number | undefined;
 }
 
-/** A timestamp's text, with the place of its seconds and their fraction. The next will most likely differ only there. */
-interface Pattern {
-  text: string;
-  from: number;
-  to: number;
-  minute: Minute;
-  lastOfDay: number;
-  /** The text's bytes, once a scanned row has asked for them. */
-  bytes: Uint8Array | undefined;
-}
+/** A timestamp whose seconds are at `from` to `to` in its text. The next will most likely differ only there. */
+class Pattern {
+  /** For each four bytes of the text: a mask of the bits that must stay as they are, and then those bits. */
+  private words: number[] | undefined;
 
-/** The time of day in a cell, if only the digits of its seconds differ from the pattern's. Otherwise NaN. */
-function ofDayLike(pattern: Pattern, row: ScannedRow, place: number): number {
-  pattern.bytes ??= Buffer.from(pattern.text);
-  const { bytes: like, from, to, minute } = pattern;
-  const { bytes } = row;
-  const start = row.from(place);
-  if (row.to(place) - start !== like.length) return Number.NaN;
-  for (let at = 0; at < from; at++) if (bytes[start + at] !== like[at]) return Number.NaN;
-  for (let at = to; at < like.length; at++) if (bytes[start + at] !== like[at]) return Number.NaN;
-  let digits = 0;
-  let divisor = 1;
-  const tens = bytes[start + from] as number;
-  const ones = bytes[start + from + 1] as number;
-  if (!isDigit(tens) || !isDigit(ones) || (to > from + 2 && bytes[start + from + 2] !== like[from + 2]))
-    return Number.NaN;
-  for (let at = start + from + 3; at < start + to; at++, divisor *= 10) {
-    if (!isDigit(bytes[at] as number)) return Number.NaN;
-    digits = 10 * digits + ((bytes[at] as number) - 48);
+  constructor(
+    private readonly text: string,
+    private readonly from: number,
+    private readonly to: number,
+    readonly minute: Minute,
+    public lastOfDay: number,
+  ) {}
+
+  /** The time of day in a cell, if only the digits of its seconds differ from the pattern's. Otherwise NaN. */
+  ofDayIn(row: ScannedRow, place: number): number {
+    const start = row.from(place);
+    if (row.to(place) - start !== this.text.length) return Number.NaN;
+    this.words ??= this.maskedWords();
+    const { words, from, to } = this;
+    const { bytes, words: cell } = row;
+    for (let at = 0; at < words.length; at += 2) {
+      if ((cell.getInt32(start + 2 * at, true) & (words[at] as number)) !== words[at + 1]) return Number.NaN;
+    }
+    const tens = bytes[start + from] as number;
+    const ones = bytes[start + from + 1] as number;
+    if (!isDigit(tens) || !isDigit(ones)) return Number.NaN;
+    let digits = 0;
+    let divisor = 1;
+    for (let at = start + from + 3; at < start + to; at++, divisor *= 10) {
+      if (!isDigit(bytes[at] as number)) return Number.NaN;
+      digits = 10 * digits + ((bytes[at] as number) - 48);
+    }
+    const seconds = 10 * (tens - 48) + (ones - 48);
+    return seconds > 60 ? Number.NaN : this.minute.ofDay + seconds + digits / divisor;
   }
-  const seconds = 10 * (tens - 48) + (ones - 48);
-  return seconds > 60 ? Number.NaN : minute.ofDay + seconds + digits / divisor;
+
+  private maskedWords(): number[] {
+    const { text, from, to } = this;
+    const words: number[] = [];
+    for (let first = 0; first < text.length; first += 4) {
+      let mask = 0;
+      let value = 0;
+      for (let at = first; at < first + 4 && at < text.length; at++) {
+        if (at >= from && at < to && at !== from + 2) continue;
+        mask |= 0xff << (8 * (at - first));
+        // A scanned row has only ASCII, so it cannot match any other character.
+        value |= Math.min(0xff, text.charCodeAt(at)) << (8 * (at - first));
+      }
+      words.push(mask, value);
+    }
+    return words;
+  }
 }
 
 /** Turns one log's timestamps into Unix seconds. It remembers the ones before, for midnight and daylight saving. */
@@ -104,7 +124,7 @@ export class Timestamps {
   /** Does what `read` does, mostly without making or parsing a string. */
   readCell(row: ScannedRow, place: number): number | undefined {
     const { pattern } = this;
-    const ofDay = pattern ? ofDayLike(pattern, row, place) : Number.NaN;
+    const ofDay = pattern ? pattern.ofDayIn(row, place) : Number.NaN;
     if (!pattern || Number.isNaN(ofDay)) return this.read(row.cell(place));
     if (ofDay === pattern.lastOfDay) return this.lastTime;
     pattern.lastOfDay = ofDay;
@@ -159,7 +179,7 @@ export class Timestamps {
     if (original !== undefined && match[3] !== undefined && fraction.length <= LONGEST_FRACTION) {
       const from = match.index + written.indexOf(`${hours}:${minutes}:`) + `${hours}:${minutes}:`.length;
       const to = from + seconds.length + (match[4] === undefined ? 0 : 1 + fraction.length);
-      this.pattern = { text: original, from, to, minute, lastOfDay: ofDay, bytes: undefined };
+      this.pattern = new Pattern(original, from, to, minute, ofDay);
     }
     return this.timeAt(minute, ofDay);
   }
