@@ -1,3 +1,4 @@
+import { unknownCells } from '../../util/cells.js';
 import { insert } from '../../util/statistics.js';
 import type { ReadingName } from '../exporters/dcgm-fields.js';
 import type { RecordedGpu } from './recorded-gpus.js';
@@ -48,6 +49,6 @@ export class SampleTable {
   }
 
   private emptyColumn(): Float64Array {
-    return new Float64Array(this.capacity).fill(Number.NaN);
+    return unknownCells(this.capacity);
   }
 }

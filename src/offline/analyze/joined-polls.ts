@@ -4,6 +4,7 @@ import type { ReadingName } from '../../inputs/exporters/dcgm-fields.js';
 import { bodyWith, deviceOf, type Poll } from '../../inputs/files/polls.js';
 import type { RecordedGpu } from '../../inputs/files/recorded-gpus.js';
 import type { SampleTable } from '../../inputs/files/sample-table.js';
+import { unknownCells } from '../../util/cells.js';
 
 /** Polls of the same GPUs, each beginning where the one before it ends. */
 type Series = [Poll, ...Poll[]];
@@ -27,19 +28,22 @@ function copyColumn(series: Series, name: ReadingName, values: Float64Array, sta
     const { table, places } = series[interval] as Poll;
     if (table !== last) column = table.columns.get(name);
     last = table;
-    for (let row = 0, at = start + interval; row < places.length; row++, at += intervals) {
-      if (column) values[at] = column[places[row] as number] as number;
-      else values[at] = Number.NaN;
-    }
+    if (!column) continue;
+    for (let row = 0, at = start + interval; row < places.length; row++, at += intervals)
+      values[at] = column[places[row] as number] as number;
   }
 }
 
 /** The core ignores the columns that are no signal. */
 function tableOf(series: Series): ReadingTable {
   const [rows, intervals] = [series[0].places.length, series.length];
-  const tables = series.filter(({ table }, at) => at === 0 || table !== series[at - 1]?.table);
-  const names = [...new Set(tables.flatMap(({ table }) => [...table.columns.keys()]))];
-  const values = new Float64Array(names.length * rows * intervals);
+  const names: ReadingName[] = [];
+  for (let at = 0; at < intervals; at++) {
+    const { table } = series[at] as Poll;
+    if (at > 0 && table === series[at - 1]?.table) continue;
+    for (const name of table.columns.keys()) if (!names.includes(name)) names.push(name);
+  }
+  const values = unknownCells(names.length * rows * intervals);
   for (const [position, name] of names.entries()) copyColumn(series, name, values, position * rows * intervals);
   return { names, values };
 }

@@ -5,15 +5,26 @@ export class StripChart {
   private readonly sums = new Float64Array(BINS);
   private readonly seconds = new Float64Array(BINS);
   private width = 1;
+  /** The bin that was added to last. */
+  private bin = 0;
 
   /** Times are seconds from the start of the log. */
   add(from: number, to: number, value: number): void {
+    const { bin, width, sums, seconds } = this;
+    if (from >= bin * width && to <= (bin + 1) * width) {
+      sums[bin] = (sums[bin] as number) + value * (to - from);
+      seconds[bin] = (seconds[bin] as number) + (to - from);
+    } else this.spread(from, to, value);
+  }
+
+  private spread(from: number, to: number, value: number): void {
     while (to > this.width * BINS) this.widen();
     const { width, sums, seconds } = this;
     for (let bin = Math.max(0, Math.floor(from / width)); bin * width < to; bin++) {
       const covered = Math.min(to, (bin + 1) * width) - Math.max(from, bin * width);
       sums[bin] = (sums[bin] ?? 0) + value * covered;
       seconds[bin] = (seconds[bin] ?? 0) + covered;
+      this.bin = bin;
     }
   }
 

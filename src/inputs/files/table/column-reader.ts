@@ -14,6 +14,7 @@ const PLAIN_AMOUNT = /^(\d+(?:\.\d+)?) ?([A-Za-z%]+)$/;
 const MOST_PLAIN_DIGITS = 9;
 const POWERS_OF_TEN = Float64Array.from({ length: MOST_PLAIN_DIGITS }, (_, power) => Number(`1e${power}`));
 const SPACE = 0x20;
+const NO_UNIT: readonly number[] = [];
 const FLOAT_BLANK = 2 ** 47;
 /** SM activity under MIG overshoots 1 a little, so only a value above this is taken for a percentage. */
 const BEYOND_ANY_RATIO = 2;
@@ -95,13 +96,19 @@ function isSentinel(raw: number): boolean {
   return isInt32Blank(raw) || raw === 2 ** 32 - 1 || raw >= FLOAT_BLANK;
 }
 
+function spells(bytes: Uint8Array, from: number, to: number, word: readonly number[]): boolean {
+  if (to - from !== word.length) return false;
+  for (let at = 0; at < word.length; at++) if (bytes[from + at] !== word[at]) return false;
+  return true;
+}
+
 /** Reads one column's cells into our units, and watches for signs that the column's unit is not the one assumed. */
 export class ColumnReader {
   readonly field: Field;
   /** A withheld column's cells are still watched, but give no readings. */
   isWithheld = false;
   private unitIsStated: boolean;
-  private cellUnit: { unit: string; bytes: Uint8Array; field: Field | undefined } | undefined;
+  private cellUnit: { unit: string; bytes: readonly number[]; field: Field | undefined } | undefined;
   private lastBlank = '';
   private readonly markCode: number = 0;
   private readonly highestPossible: number = 0;
@@ -150,52 +157,51 @@ export class ColumnReader {
 
   /** Reads each row's cell into its place in `values`. Of several columns for one reading, the highest counts. */
   read(rows: readonly Row[], values: Float64Array, places: readonly number[]): void {
-    for (let at = 0; at < rows.length && this.ambiguity === undefined; at++) {
-      const row = rows[at] as Row;
-      const place = places[at] as number;
-      if (row instanceof ScannedRow && this.readPlain(row, values, place)) continue;
+    for (let at = 0; this.ambiguity === undefined; at++) {
+      at = this.readPlain(rows, at, values, places);
+      const row = rows[at];
+      if (!row) return;
       const value = this.readAny(cellAt(row, this.place) ?? '', row.line);
+      const place = places[at] as number;
       // Adding 0 turns -0 into 0.
-      if (value !== undefined) this.put(values, place, value + 0);
+      if (value !== undefined && !this.isWithheld && !((values[place] as number) > value)) values[place] = value + 0;
     }
   }
 
-  private put(values: Float64Array, place: number, value: number): void {
-    if (!this.isWithheld && !((values[place] as number) > value)) values[place] = value;
-  }
-
-  /** Reads a possible value in plain digits, with no unit or the last one seen. False leaves the cell to `readAny`. */
-  private readPlain(row: ScannedRow, values: Float64Array, place: number): boolean {
-    const { bytes } = row;
-    const from = row.from(this.place);
-    const to = row.to(this.place);
-    let digits = 0;
-    let mark = -1;
-    let at = from;
-    for (; at < to; at++) {
-      const byte = bytes[at] as number;
-      if (byte >= 48 && byte <= 57) digits = (10 * digits + byte - 48) | 0;
-      else if (byte === this.markCode && mark < 0 && at > from) mark = at;
-      else break;
+  /**
+   * Reads on from the row `first` while the cells are possible values in plain digits, with no unit or the last one
+   * seen. Returns the row that it leaves to `readAny`.
+   */
+  private readPlain(rows: readonly Row[], first: number, values: Float64Array, places: readonly number[]): number {
+    const { place: column, markCode, highestPossible, pointMayGroup, isWithheld, field } = this;
+    const { bytes: unit = NO_UNIT, field: fieldOfUnit } = this.cellUnit ?? {};
+    let next = first;
+    for (; next < rows.length; next++) {
+      const row = rows[next];
+      if (!(row instanceof ScannedRow)) break;
+      const { bytes } = row;
+      const from = row.from(column);
+      const to = row.to(column);
+      let digits = 0;
+      let mark = -1;
+      let at = from;
+      for (; at < to; at++) {
+        const byte = bytes[at] as number;
+        if (byte >= 48 && byte <= 57) digits = (10 * digits + byte - 48) | 0;
+        else if (byte === markCode && mark < 0 && at > from) mark = at;
+        else break;
+      }
+      if (at === from || at - from > MOST_PLAIN_DIGITS || (mark >= 0 && (mark === at - 1 || pointMayGroup))) break;
+      const raw = mark < 0 ? digits : digits / (POWERS_OF_TEN[at - mark - 1] as number);
+      const own = at === to ? field : fieldOfUnit;
+      if (!own || (at < to && !spells(bytes, bytes[at] === SPACE ? at + 1 : at, to, unit))) break;
+      const value = scaled(own, raw);
+      if (value > highestPossible) break;
+      this.count(raw, value);
+      const place = places[next] as number;
+      if (!isWithheld && !((values[place] as number) > value)) values[place] = value;
     }
-    if (at === from || at - from > MOST_PLAIN_DIGITS || (mark >= 0 && (mark === at - 1 || this.pointMayGroup)))
-      return false;
-    const raw = mark < 0 ? digits : digits / (POWERS_OF_TEN[at - mark - 1] as number);
-    let field: Field | undefined = this.field;
-    if (at < to) {
-      const { cellUnit } = this;
-      if (bytes[at] === SPACE) at++;
-      if (!cellUnit || to - at !== cellUnit.bytes.length) return false;
-      const unit = cellUnit.bytes;
-      for (let letter = 0; letter < unit.length; letter++) if (bytes[at + letter] !== unit[letter]) return false;
-      field = cellUnit.field;
-    }
-    if (!field) return false;
-    const value = scaled(field, raw);
-    if (value > this.highestPossible) return false;
-    this.count(raw, value);
-    this.put(values, place, value);
-    return true;
+    return next;
   }
 
   private readAny(cell: string, line: number): number | undefined {
@@ -298,7 +304,7 @@ export class ColumnReader {
       const scale = scaleOf(this.field.reading, unit);
       this.cellUnit = {
         unit,
-        bytes: Buffer.from(unit),
+        bytes: [...Buffer.from(unit)],
         field: scale === undefined ? undefined : { ...this.field, scale },
       };
       this.unitIsStated ||= scale !== undefined;
