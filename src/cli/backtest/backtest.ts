@@ -82,7 +82,9 @@ export async function backtest(paths: string[], options: BacktestOptions): Promi
   }
   const config = loadConfig(options.config);
   cacheActivityOfWholeFleet();
-  const [evaluator, otherEvaluator] = [loadEvaluator([...config.rules, ...rules]), compare && loadEvaluator(compare)];
+  // A backtest lists each message's cause and evidence, but not its fixes.
+  const load = (paths: readonly string[]) => loadEvaluator(paths, { withoutFixes: true });
+  const [evaluator, otherEvaluator] = [load([...config.rules, ...rules]), compare && load(compare)];
   const notes: string[] = [];
   const attribution = new Attribution(sacct === undefined ? [] : await readSacctFile(sacct, notes));
   const settings = {

@@ -67,13 +67,17 @@ export class EvaluationContext {
 
   private findOptions(cluster: string): GpuOption[] {
     const options = new Map<string, GpuOption>();
+    let last: GpuOption | undefined;
     for (const node of this.state.fleet.nodesIn(cluster)) {
       const listing = this.listingOf(node);
       if (listing?.drained) continue;
       for (const device of schedulableDevices(node)) {
         const { model, migProfile, gpuInstance } = device.info;
+        // A fleet has few kinds of device, and making a key for each of its devices is slow.
+        if (last && last.model === model && last.migProfile === migProfile) continue;
         const key = `${model}/${migProfile}`;
-        if (options.has(key) || (gpuInstance !== undefined && migProfile === undefined)) continue;
+        last = options.get(key);
+        if (last || (gpuInstance !== undefined && migProfile === undefined)) continue;
         // A job cannot ask for one of these by name.
         if (isAmdPartition(migProfile)) continue;
         const [usableBytes, teraflops] = [device.memoryTotalBytes, teraflopsOf(device)];

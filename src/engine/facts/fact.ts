@@ -32,7 +32,8 @@ export type FactGroup<View> = Record<string, FactDefinition<View>>;
 
 /** A subject's facts over one window, each computed when first asked for. */
 export interface Facts {
-  get(name: string): FactValue | undefined;
+  /** `info` is the fact's entry in the catalogue, which saves looking it up. */
+  get(name: string, info?: FactInfo): FactValue | undefined;
 }
 
 /** Why a subject cannot be judged over a window now, in words for `why`: the grace, too little data, a stale scheduler. */
@@ -57,6 +58,8 @@ export interface Subject {
   labels: SubjectLabels;
   /** The rules that have a finding open for this subject. */
   openRules?: readonly string[];
+  /** The evaluator's notes on what last ruled out each rule, where the subject can keep them. They only save time. */
+  notes?: number[];
   /** `grace` replaces the site's start-up grace for a job. */
   factsOver(windowSeconds: number, grace?: number): Facts | Withheld;
 }
@@ -135,8 +138,8 @@ export class FactsOfView<Subject> implements Facts {
     private readonly view: Subject,
   ) {}
 
-  get(name: string): FactValue | undefined {
-    const definition = this.definitions.get(name);
+  get(name: string, info?: Partial<FactDefinition<Subject>>): FactValue | undefined {
+    const definition = info?.read ? (info as FactDefinition<Subject>) : this.definitions.get(name);
     // Reading the cheaper facts again is less work than keeping them.
     if (!definition || definition.cost !== COSTS.search) return this.read(definition);
     this.searched ??= new Map();

@@ -170,7 +170,8 @@ export class Grid {
 
   of(name: SeriesName): Readings {
     for (let known = this.loaded; known; known = known.before) if (known.name === name) return known;
-    this.loaded = this.summarise(name, this.cellsOf(name));
+    const cells = this.cellsOf(name);
+    this.loaded = this.summariseWhole(name, cells) ?? this.summarise(name, cells);
     return this.loaded;
   }
 
@@ -196,8 +197,8 @@ export class Grid {
     const cells = unknowns(this.rows.length * this.minutes);
     let offset = -this.from;
     for (const row of this.rows) {
-      const from = Math.max(row.from, this.from);
-      activityOf(row.device).copy(start, from, Math.min(row.to, this.to), cells, offset + from);
+      const from = Math.max(row.from, this.from) | 0;
+      activityOf(row.device).copy(start, from, Math.min(row.to, this.to) | 0, cells, offset + from);
       offset += this.minutes;
     }
     return cells;
@@ -222,8 +223,8 @@ export class Grid {
     const cells = unknowns(this.rows.length * this.minutes);
     let offset = -this.from;
     for (const row of this.rows) {
-      const from = Math.max(row.from, this.from);
-      const to = Math.min(row.to, this.to);
+      const from = Math.max(row.from, this.from) | 0;
+      const to = Math.min(row.to, this.to) | 0;
       row.device.readMinutes(source, from, to, cells, offset + from);
       for (let minute = from; stuckColumn !== undefined && minute < to; minute++) {
         if (cells[offset + minute] === 0 && activityOf(row.device).at(stuckColumn, minute) === 1)
@@ -240,6 +241,30 @@ export class Grid {
     const others = this.cellsOf(second);
     for (let at = 0; at < cells.length; at++) cells[at] = combine(cells[at] as number, others[at] as number);
     return cells;
+  }
+
+  /** What `summarise` gives when no cell is missing, as is usual, in half the time. Otherwise undefined. */
+  private summariseWhole(name: SeriesName, cells: number[]): Loaded | undefined {
+    const { minutes } = this;
+    const rows = this.rows.length;
+    if (cells.length === 0 || Number.isNaN(cells[0])) return undefined;
+    const byMinute = unknowns(minutes);
+    const byRow = unknowns(rows);
+    let total = 0;
+    for (let row = 0, at = 0; row < rows; row++) {
+      let rowTotal = 0;
+      for (let minute = 0; minute < minutes; minute++) {
+        const value = cells[at++] as number;
+        rowTotal += value;
+        byMinute[minute] = row === 0 ? value : (byMinute[minute] as number) + value;
+      }
+      if (Number.isNaN(rowTotal)) return undefined;
+      total += rowTotal;
+      byRow[row] = rowTotal / minutes;
+    }
+    for (let minute = 0; minute < minutes; minute++) byMinute[minute] = (byMinute[minute] as number) / rows;
+    const mean = total / cells.length;
+    return { cells, byMinute, byRow, mean, covered: true, ascending: undefined, name, before: this.loaded };
   }
 
   private summarise(name: SeriesName, cells: number[]): Loaded {

@@ -81,6 +81,7 @@ export class Progress {
   }
 
   private partsOf(run: Run): RunProgress[] {
+    if (!run.trials && !this.runs.has(run.key)) return [];
     return (run.trials ?? [run]).flatMap(({ key }) => this.runs.get(key) ?? []);
   }
 

@@ -3,7 +3,7 @@ import { groupBy, insert } from '../../util/statistics.js';
 import type { Facts, Subject, SubjectLabels, Withheld } from '../facts/fact.js';
 import { explainRule } from './explain.js';
 import { type EngineRun, withEngineRuns } from './predicate.js';
-import { infoOf, Rule } from './rule.js';
+import { infoOf, Rule, type RuleOptions } from './rule.js';
 import { LABELS, type Override, type RuleFile, type RuleSet } from './schema/rule.js';
 import { type Evaluator, type Explanation, RULE_IS_OFF, type Verdict } from './verdict.js';
 import type { Catalogue } from './vocabulary.js';
@@ -23,7 +23,12 @@ function applies({ where }: Override, labels: SubjectLabels): boolean {
 }
 
 /** Returns a function that gives the form which a site's overrides give the rule, made when a subject first needs it. */
-export function ruleVariants(file: RuleFile, catalogue: Catalogue, all: readonly Override[]): RuleFor {
+export function ruleVariants(
+  file: RuleFile,
+  catalogue: Catalogue,
+  all: readonly Override[],
+  options?: RuleOptions,
+): RuleFor {
   // The sort is stable, so that of two equally specific overrides the later one wins.
   const overrides = all.filter(({ rule }) => rule === file.id).sort((a, b) => specificity(a) - specificity(b));
   const selectedOn = LABELS.filter((label) => overrides.some(({ where }) => where[label]));
@@ -34,7 +39,7 @@ export function ruleVariants(file: RuleFile, catalogue: Catalogue, all: readonly
     if (byLabels.size >= MOST_REMEMBERED) byLabels.clear();
     const applying = overrides.filter((override) => applies(override, labels));
     const key = applying.map((override) => overrides.indexOf(override)).join();
-    return byOverrides.get(key) ?? insert(byOverrides, key, new Rule(file, catalogue, applying));
+    return byOverrides.get(key) ?? insert(byOverrides, key, new Rule(file, catalogue, applying, options));
   }
 
   if (overrides.length === 0) {
@@ -51,10 +56,12 @@ export function ruleVariants(file: RuleFile, catalogue: Catalogue, all: readonly
 /** Asks a subject for each window and grace once, however many rules share it. */
 class Windows {
   readonly openRules: Subject['openRules'];
+  readonly notes: Subject['notes'];
   private readonly seen: { window: number; grace: number | undefined; facts: Facts | Withheld }[] = [];
 
   constructor(private readonly subject: Subject) {
     this.openRules = subject.openRules;
+    this.notes = subject.notes;
   }
 
   factsOver(window: number, grace: number | undefined): Facts | Withheld {
@@ -65,7 +72,7 @@ class Windows {
   }
 }
 
-type RuleStep<T> = (rule: Rule, subject: Windows, pending: EngineRun[]) => T | undefined;
+type RuleStep<T> = (rule: Rule, subject: Windows, pending: EngineRun[], place: number) => T | undefined;
 
 function judgeOne(rule: Rule, subject: Windows, pending: EngineRun[]): Verdict {
   const { info, isFalse, isUnknown } = rule;
@@ -84,12 +91,14 @@ function judgeOne(rule: Rule, subject: Windows, pending: EngineRun[]): Verdict {
 }
 
 /** Leaves out a rule that has no open finding, if it can be shown not to hold. */
-function skimOne(rule: Rule, subject: Windows, pending: EngineRun[]): Verdict | undefined {
+function skimOne(rule: Rule, subject: Windows, pending: EngineRun[], place: number): Verdict | undefined {
   const { id, window, grace } = rule.info;
   if (subject.openRules?.includes(id)) return judgeOne(rule, subject, pending);
   if (!rule.enabled) return undefined;
   const facts = subject.factsOver(window, grace);
-  return 'withheld' in facts || rule.screen.rulesOut(facts, pending) ? undefined : judgeOne(rule, subject, pending);
+  return 'withheld' in facts || rule.screen.rulesOut(facts, pending, subject.notes, place)
+    ? undefined
+    : judgeOne(rule, subject, pending);
 }
 
 function explainOne(rule: Rule, subject: Windows, pending: EngineRun[]): Explanation {
@@ -101,11 +110,11 @@ function explainOne(rule: Rule, subject: Windows, pending: EngineRun[]): Explana
   return { rule: info.id, ...explainRule(rule, facts, pending) };
 }
 
-export function createEvaluator({ rules, overrides }: RuleSet, catalogue: Catalogue): Evaluator {
+export function createEvaluator({ rules, overrides }: RuleSet, catalogue: Catalogue, options?: RuleOptions): Evaluator {
   const byScope = new Map(
     [...groupBy(rules, ({ scope }) => scope)].map(([scope, files]) => [
       scope,
-      files.map((file) => ruleVariants(file, catalogue, overrides)),
+      files.map((file) => ruleVariants(file, catalogue, overrides, options)),
     ]),
   );
 
@@ -114,8 +123,8 @@ export function createEvaluator({ rules, overrides }: RuleSet, catalogue: Catalo
     const own = byScope.get(subject.scope) ?? [];
     return withEngineRuns((pending) => {
       const results: T[] = [];
-      for (const ruleFor of own) {
-        const result = one(ruleFor(subject.labels), windows, pending);
+      for (let place = 0; place < own.length; place++) {
+        const result = one((own[place] as RuleFor)(subject.labels), windows, pending, place);
         if (result) results.push(result);
       }
       return results;

@@ -1,7 +1,7 @@
 import { Engine, type TopLevelCondition } from 'json-rules-engine';
 import PQueue from 'p-queue';
 import { sum } from '../../util/statistics.js';
-import { COSTS, type Facts } from '../facts/fact.js';
+import { COSTS, type FactInfo, type Facts } from '../facts/fact.js';
 import {
   type Comparison,
   type Condition,
@@ -18,8 +18,8 @@ const MOST_ANSWERS = 4096;
 const MOST_DIGITS = 33;
 
 /** The engine would let `not` and `notEqual` fire on NaN, so a number that is no reading counts as unknown. */
-export function known(facts: Facts, name: string): Literal | undefined {
-  const value = facts.get(name);
+export function known(facts: Facts, name: string, info?: FactInfo): Literal | undefined {
+  const value = facts.get(name, info);
   return typeof value === 'number' && !Number.isFinite(value) ? undefined : value;
 }
 
@@ -27,22 +27,23 @@ export function known(facts: Facts, name: string): Literal | undefined {
 export interface Operand {
   name: string;
   fixed: Literal | undefined;
+  info: FactInfo | undefined;
 }
 
 export function operandNamed(name: string, vocabulary: Vocabulary): Operand {
   // V8 interns an object's keys, and finds an interned string in a map several times quicker than one cut from a file.
   const [interned = name] = Object.keys({ [name]: 0 });
-  return { name: interned, fixed: vocabulary.params.get(name)?.value };
+  return { name: interned, fixed: vocabulary.params.get(name)?.value, info: vocabulary.facts.get(name) };
 }
 
-export function valueFor({ name, fixed }: Operand, facts: Facts): Literal | undefined {
-  return fixed ?? known(facts, name);
+export function valueFor({ name, fixed, info }: Operand, facts: Facts): Literal | undefined {
+  return fixed ?? known(facts, name, info);
 }
 
 export function operandsOf({ fact, value }: Comparison, vocabulary: Vocabulary): { left: Operand; right: Operand } {
   const right = isReference(value)
     ? operandNamed(value.fact, vocabulary)
-    : { name: '', fixed: inUnit(value, vocabulary.unitOf(fact) ?? 'text') };
+    : { name: '', fixed: inUnit(value, vocabulary.unitOf(fact) ?? 'text'), info: undefined };
   return { left: operandNamed(fact, vocabulary), right };
 }
 
@@ -112,18 +113,17 @@ interface Plan {
 
 function planOfComparison(comparison: Comparison, vocabulary: Vocabulary, negated: boolean): Plan {
   const { left, right } = operandsOf(comparison, vocabulary);
-  const costOf = ({ name, fixed }: Operand): number =>
-    fixed === undefined ? (vocabulary.facts.get(name)?.cost ?? COSTS.search) : 0;
+  const costOf = ({ fixed, info }: Operand): number => (fixed === undefined ? (info?.cost ?? COSTS.search) : 0);
   const cost = costOf(left) + costOf(right);
   const relation = RELATIONS[comparison.operator];
   const outcomes = OUTCOMES[comparison.operator]?.map((holds) => holds !== negated) ?? [];
-  const [{ name }, { fixed: threshold }] = [left, right];
+  const [{ name, info }, { fixed: threshold }] = [left, right];
   // Most comparisons are of a fact with a number, and these run millions of times.
   if (relation === order && left.fixed === undefined && typeof threshold === 'number') {
     const [below, at, above] = outcomes;
     const follow: Plan['follow'] = (facts, effort) => {
       effort.spent += cost;
-      const value = facts.get(name);
+      const value = facts.get(name, info);
       if (typeof value !== 'number') return value === undefined ? undefined : true;
       if (!Number.isFinite(value)) return undefined;
       return value < threshold ? below : value > threshold ? above : at;

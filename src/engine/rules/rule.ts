@@ -84,6 +84,11 @@ export function infoOf(file: RuleFile): RuleInfo {
   return { id, title, scope, audience, severity, window, clearAfter, rank, hides, readsProfiles: readsProfiles(file) };
 }
 
+export interface RuleOptions {
+  /** Its diagnoses have no fixes and no gain, which are most of their cost. */
+  withoutFixes?: boolean;
+}
+
 /** A rule with one set of overrides applied. */
 export class Rule {
   readonly info: RuleInfo;
@@ -110,7 +115,12 @@ export class Rule {
   private readonly siteEvidence: Wording | undefined;
 
   /** `overrides` go from the least specific to the most. */
-  constructor(file: RuleFile, catalogue: Catalogue, overrides: readonly Override[]) {
+  constructor(
+    file: RuleFile,
+    catalogue: Catalogue,
+    overrides: readonly Override[],
+    { withoutFixes }: RuleOptions = {},
+  ) {
     const site = <Key extends keyof Override>(key: Key): Override[Key] | undefined =>
       overrides.findLast((override) => override[key] !== undefined)?.[key];
     const vocabulary = new Vocabulary(file, catalogue, Object.assign({}, ...overrides.map(({ params }) => params)));
@@ -161,8 +171,9 @@ export class Rule {
     const conditionsOf = (list: readonly (Check | Veto)[]): Predicate[] => list.map(({ when }) => when);
     this.screen = new Screen(conditionsOf(this.overruling), conditionsOf(this.vetoes), conditionsOf(this.checks));
     this.notes = overrides.reduce((own, { notes = own, addNotes }) => [...notes, ...addNotes], file.notes).map(remark);
-    this.fixes = overrides.reduce((own, { fixes = own, addFixes }) => [...addFixes, ...fixes], file.fixes).map(remark);
-    this.gain = worded(site('gain') ?? file.gain);
+    const fixes = overrides.reduce((own, { fixes = own, addFixes }) => [...addFixes, ...fixes], file.fixes);
+    this.fixes = withoutFixes ? [] : fixes.map(remark);
+    this.gain = withoutFixes ? undefined : worded(site('gain') ?? file.gain);
     this.link = site('link') ?? file.link;
     this.lastedFor = file.lastedFor === undefined ? undefined : operandNamed(file.lastedFor, vocabulary);
     this.siteHeadline = worded(site('headline'));

@@ -32,10 +32,11 @@ export class Wording {
     this.parts = parseTemplate(template).map((part) => {
       if (typeof part === 'string') return part;
       if ('stray' in part) return part.stray;
-      const { name, fixed } = operandNamed(part.name, vocabulary);
+      const { name, fixed, info } = operandNamed(part.name, vocabulary);
       return {
         name,
         fixed,
+        info,
         unit: vocabulary.unitOf(name) ?? 'text',
         raw: part.raw,
         forms: part.forms,

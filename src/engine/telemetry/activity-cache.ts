@@ -59,8 +59,8 @@ class ActivityCache {
   /** Drops what the device's new readings have changed. */
   catchUp(): void {
     const { device, values } = this;
-    this.end = Math.ceil(device.info.lastSeenAt / MINUTE);
-    this.to = Math.min(this.to, minuteOf(device.changedFrom));
+    this.end = Math.ceil(device.info.lastSeenAt / MINUTE) | 0;
+    this.to = Math.min(this.to, minuteOf(device.changedFrom)) | 0;
     this.from = Math.max(this.from, this.end - TRACK_MINUTES);
     device.changedFrom = Number.POSITIVE_INFINITY;
     if (!this.looksBack) return;

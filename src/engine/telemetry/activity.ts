@@ -99,11 +99,12 @@ export function readActivity(device: Device, minute: number): Readonly<Activity>
   const dram = readings[4] as number;
   const video = readings[5] as number;
   const power = readings[6] as number;
-  // Power is measured for the entire card, so it says nothing about one MIG instance.
-  const drawing = device.info.gpuInstance === undefined && power >= workingWatts(device);
 
   const profiled = larger(sm, larger(tensor, dram));
   const counted = larger(larger(duty, engine), profiled);
+  // Power is measured for the entire card, so it says nothing about one MIG instance.
+  const isPowerNeeded = !(counted >= CLEAR_LOAD) || Number.isNaN(sm);
+  const drawing = isPowerNeeded && device.info.gpuInstance === undefined && power >= workingWatts(device);
   const loaded = counted >= CLEAR_LOAD || (drawing && !(video > 0));
   const profilingStuck = Number.isNaN(sm) ? drawing && dram === 0 : loaded && sm === 0;
   const kernelsRan = loaded || sm >= IDLE_LEVEL;

@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import type { Interval } from '../../engine/jobs/run.js';
 import type { ReportBody } from '../../engine/telemetry/report.js';
-import { groupBy } from '../../util/statistics.js';
+import { groupBy, sum } from '../../util/statistics.js';
 import { DAY, HOUR, MINUTE } from '../../util/time.js';
 import type { PrometheusSource } from '../config.js';
 import { AMD_FIELDS } from '../exporters/dcgm-fields.js';
@@ -47,6 +47,8 @@ function groupsOf({ metrics }: Catalogue, sharding: Sharding): Map<string, Metri
   });
 }
 
+const samplesIn = ({ series }: Samples): number => sum(series.map(({ samples }) => samples.length / 2));
+
 export interface Batch {
   until: number;
   series: number;
@@ -54,6 +56,14 @@ export interface Batch {
   partial?: string;
   /** These must be read before the next batch is fetched. */
   bodies: Iterable<ReportBody>;
+}
+
+/** The queries for the GPUs' series of one batch. */
+interface Request {
+  from: number;
+  until: number;
+  sharding: Sharding;
+  answers: Promise<Samples[]>;
 }
 
 /** Reads a stretch of time in batches, learning how much the server will return for one query. */
@@ -67,6 +77,7 @@ export class BatchReader {
   /** The coarsest sharding that the server has not refused. */
   private coarsest: Sharding = 'none';
   private fleetIsSmall = false;
+  private ahead: Request | undefined;
   /** The groups of metrics that must be divided by index. Most have no series at a site, and need not be. */
   private readonly tooLarge = new Set<string>();
 
@@ -95,10 +106,10 @@ export class BatchReader {
   /** The first batch after `from`. */
   async next(from: number, to: number): Promise<Batch> {
     for (;;) {
-      const until = Math.min(to, from + this.span);
-      const sharding = this.coarsest === 'none' && !this.fleetIsSmall ? 'byReading' : this.coarsest;
+      const { until, sharding, answers } = this.ahead?.from === from ? this.ahead : this.request(from, to);
+      this.ahead = undefined;
       try {
-        return await this.fetch(from, until, sharding);
+        return await this.batchOf(await answers, from, until);
       } catch (error) {
         this.range.discard();
         if (!(error instanceof QueryError && this.askForLess(error, until - from, sharding))) throw error;
@@ -106,31 +117,57 @@ export class BatchReader {
     }
   }
 
-  private async fetch(from: number, until: number, sharding: Sharding): Promise<Batch> {
-    const { samplesInBatch = SAMPLES_IN_BATCH[this.client.readsChunks ? 'fromChunks' : 'fromQueries'] } = this.options;
+  /** Lets the server work on the next batch while this one is being read. `next` reports any failure. */
+  readAhead(from: number, to: number): void {
+    this.ahead = this.request(from, to);
+    this.ahead.answers.catch(() => {});
+  }
+
+  private get samplesInBatch(): number {
+    return this.options.samplesInBatch ?? SAMPLES_IN_BATCH[this.client.readsChunks ? 'fromChunks' : 'fromQueries'];
+  }
+
+  private request(from: number, to: number): Request {
+    const until = Math.min(to, from + this.span);
+    const sharding = this.coarsest === 'none' && !this.fleetIsSmall ? 'byReading' : this.coarsest;
+    return { from, until, sharding, answers: this.gather(this.answers(from, until, sharding), until - from) };
+  }
+
+  private async gather(answers: AsyncIterable<Samples>, span: number): Promise<Samples[]> {
+    const all: Samples[] = [];
     let samples = 0;
-    let partial: string | undefined;
-    for await (const answer of this.answers(from, until, sharding)) {
-      partial ??= answer.partial;
-      for (const one of answer.series) {
-        this.range.add(one);
-        samples += one.samples.length / 2;
-      }
-      if (samples > 4 * samplesInBatch && until - from > 2 * this.shortestSpan)
+    for await (const answer of answers) {
+      all.push(answer);
+      samples += samplesIn(answer);
+      if (samples > 4 * this.samplesInBatch && span > 2 * this.shortestSpan)
         throw new QueryError('too many samples for one batch', 'size');
     }
+    return all;
+  }
+
+  /** Adds the GPUs' series, and then the CPU series of the jobs that they name. */
+  private async batchOf(ofGpus: Samples[], from: number, until: number): Promise<Batch> {
+    const { match, jobCpu } = this.source;
+    for (const answer of ofGpus) for (const one of answer.series) this.range.add(one);
+    // A rate needs two samples from before the first report.
+    const since = from - (2 * SAMPLE_LASTS) / this.timeScale;
+    const ofJobs = jobCpu
+      ? await this.gather(fetchJobCpu(this.queries, this.range.holders(), match, [since, until]), until - from)
+      : [];
+    for (const answer of ofJobs) for (const one of answer.series) this.range.add(one);
+    const answers = [...ofGpus, ...ofJobs];
+    const [samples, partial] = [sum(answers.map(samplesIn)), answers.find((answer) => answer.partial)?.partial];
     const series = this.range.gpuSeries;
     this.fleetIsSmall = series < SERIES_IN_ONE_QUERY;
     // The server may have refused a query only because it was busy, so the ceiling slowly rises again.
     this.spanCeiling = Math.min(LONGEST_SPAN, this.spanCeiling * 1.05);
-    const fitting = ((until - from) * samplesInBatch) / Math.max(1, samples);
+    const fitting = ((until - from) * this.samplesInBatch) / Math.max(1, samples);
     this.span = Math.max(this.shortestSpan, Math.min(fitting, this.span * 4, this.spanCeiling));
     return { until, series, partial, bodies: this.range.take() };
   }
 
-  /** The GPUs' series, and then, once those have been added, the CPU series of the jobs that they name. */
   private async *answers(from: number, until: number, sharding: Sharding): AsyncGenerator<Samples> {
-    const { match, jobCpu } = this.source;
+    const { match } = this.source;
     const matchers = Object.entries(match).map(([label, value]): Matcher => [label, '=', value]);
     for (const [key, group] of groupsOf(this.catalogue, sharding)) {
       const metrics = [...new Set(group.flatMap(spellingsOf))];
@@ -144,9 +181,6 @@ export class BatchReader {
       for (const shard of indexShards(indexLabelOf(group[0])))
         yield* this.queries.samples(metrics, [...matchers, shard], from, until);
     }
-    // A rate needs two samples from before the first report.
-    const since = from - (2 * SAMPLE_LASTS) / this.timeScale;
-    if (jobCpu) yield* fetchJobCpu(this.queries, this.range.holders(), match, [since, until]);
   }
 
   /** Makes the next query smaller. Returns false when it cannot be smaller, or when that would not help. */
@@ -216,8 +250,9 @@ export async function* readHistory(source: PrometheusSource, options: HistoryOpt
       const waits = cursor === from ? RETRY_MILLISECONDS.slice(0, 1) : RETRY_MILLISECONDS;
       const { until, partial, bodies } = await nextWithRetries(reader, cursor, options, waits);
       if (partial) onPartial?.({ from: cursor, to: until }, partial);
-      yield notBefore(from, bodies);
       if (cursor === from && until < to && source.remoteRead) await client.preferChunks(source.match);
+      if (until < to) reader.readAhead(until, to);
+      yield notBefore(from, bodies);
       cursor = until;
       reader.range.forgetNodesSilentSince(cursor - DAY);
       onProgress?.((cursor - from) / (to - from));

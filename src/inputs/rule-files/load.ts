@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { FACTS } from '../../engine/facts/catalogue.js';
 import { createEvaluator } from '../../engine/rules/evaluator.js';
+import type { RuleOptions } from '../../engine/rules/rule.js';
 import { hidingProblems, isAboutJobs, overrideProblems, ruleProblems } from '../../engine/rules/schema/check-rule.js';
 import { overridesFileSchema, type RuleFile, type RuleSet, ruleSchema } from '../../engine/rules/schema/rule.js';
 import type { Evaluator } from '../../engine/rules/verdict.js';
@@ -119,6 +120,6 @@ export function loadRuleSet(sitePaths: readonly string[] = []): RuleSet {
 }
 
 /** The shipped rules plus a site's files or folders. Throws a UserError that names the file, the line and the cause. */
-export function loadEvaluator(sitePaths: readonly string[] = []): Evaluator {
-  return createEvaluator(loadRuleSet(sitePaths), FACTS);
+export function loadEvaluator(sitePaths: readonly string[] = [], options?: RuleOptions): Evaluator {
+  return createEvaluator(loadRuleSet(sitePaths), FACTS, options);
 }

@@ -160,6 +160,8 @@ export function jobView(
   return { withheld: `${found} of the last ${minutes} min has readings of its GPUs' activity; a rule needs 80%.` };
 }
 
+const notesOfRun = new WeakMap<Run, number[]>();
+
 export function jobSubject(
   run: Run,
   context: EvaluationContext,
@@ -168,9 +170,12 @@ export function jobSubject(
   const { partition, qos, namespace, team, user, name } = run.identity;
   const withheld = reasonToSkip(run, context);
   const current = currentAllocations(run);
+  const notes = notesOfRun.get(run) ?? [];
+  notesOfRun.set(run, notes);
   return {
     scope: 'job',
     openRules: undefined,
+    notes,
     labels: { cluster: run.cluster, partition, qos, namespace, team, user, name },
     factsOver(window, grace): Facts | Withheld {
       const minutes = recordingMinutes ?? Math.min(mostMinutes, window / MINUTE);

@@ -108,6 +108,8 @@ export function clusterSubject(
 ): Subject {
   return {
     scope: 'cluster',
+    openRules: undefined,
+    notes: undefined,
     labels: { cluster: cluster.name },
     factsOver: () => new FactsOfView(CLUSTER_FACTS, new ClusterView(cluster, observations, context)),
   };

@@ -118,6 +118,8 @@ export function deviceSubject(device: Device, node: FleetNode, context: Evaluati
   const deviceState = context.state.registry.stateOf(device);
   return {
     scope: 'device',
+    openRules: undefined,
+    notes: undefined,
     labels: { cluster: node.info.cluster },
     factsOver(window) {
       const to = context.endMinute;

@@ -74,6 +74,8 @@ export const NODE_FACTS = mergeFacts<NodeView>(
 export function nodeSubject(node: FleetNode, context: EvaluationContext): Subject {
   return {
     scope: 'node',
+    openRules: undefined,
+    notes: undefined,
     labels: { cluster: node.info.cluster },
     factsOver: (window) => new FactsOfView(NODE_FACTS, { node, context, window }),
   };
