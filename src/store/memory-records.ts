@@ -12,6 +12,7 @@ export class MemoryRecords implements Records {
   async *scan(table: string, range: KeyRange = {}): AsyncIterable<[string, Uint8Array]> {
     const { low, high } = byteRange(range);
     const found = [...(this.tables.get(table) ?? [])]
+      .filter(([key]) => key.startsWith(range.prefix ?? ''))
       .filter(([key]) => low.compare(Buffer.from(key)) <= 0 && high.compare(Buffer.from(key)) > 0)
       .sort(([a], [b]) => Buffer.from(a).compare(Buffer.from(b)));
     yield* (range.reverse ? found.reverse() : found).slice(0, range.limit);

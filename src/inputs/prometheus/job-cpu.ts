@@ -49,6 +49,15 @@ function placeAt(samples: Samples, time: number): number {
   return 2 * (low - 1);
 }
 
+const holderKeys = new WeakMap<Holder, string>();
+
+/** Tells devices' sole holders apart. Scrape after scrape has the same objects, and writing one as JSON is slow. */
+function holderKeyOf({ holders }: DeviceReport): string | undefined {
+  const holder = holders?.[0] as Holder;
+  if (!holderKeys.has(holder)) holderKeys.set(holder, JSON.stringify(holder));
+  return holderKeys.get(holder);
+}
+
 /** The names by which another exporter's series may know this one's node. */
 export function hostsOf(labels: Labels, nodeLabel?: string): string[] {
   const hosts = [nodeOf(labels, nodeLabel), labels.instance && withoutPort(labels.instance)];
@@ -87,9 +96,8 @@ export class JobCpu {
   /** Gives each device that one job holds its share of that job's cores on the node, which goes by `hosts`. */
   addTo(report: Report, hosts: Iterable<string>): void {
     if (this.cgroups.size === 0) return;
-    const keyOf = ({ holders }: DeviceReport): string => JSON.stringify(holders);
     const held = report.devices.filter(({ holders }) => holders?.length === 1);
-    for (const devices of groupBy(held, keyOf).values()) {
+    for (const devices of groupBy(held, holderKeyOf).values()) {
       const holder = devices[0]?.holders?.[0];
       const cgroup = holder && this.cgroupOf(holder, hosts, report);
       if (!cgroup) continue;
@@ -130,30 +138,38 @@ export class JobCpu {
     const latest = (quantity: Quantity): number => this.latest(cgroup, quantity, report.at);
     const rate = (quantity: Quantity): number => this.rate(cgroup, quantity, report);
     const cores = latest('quota') / latest('period') || latest('cores') || Number.NaN;
+    const periods = rate('periods');
     return possibleSignals({
       cpuCoresUsed: rate('cpuSeconds') / gpus,
       cpuCoresAllowed: cores / gpus,
       // No period passes while nothing in the container runs.
-      cpuThrottledShare: rate('periods') === 0 ? 0 : Math.min(1, rate('throttledPeriods') / rate('periods')),
+      cpuThrottledShare: periods === 0 ? 0 : Math.min(1, rate('throttledPeriods') / periods),
     });
   }
 
-  /** Of a quantity's series, those with a sample that is still good at `time`, the freshest first. */
-  private current({ series }: Cgroup, quantity: Quantity, time: number): { samples: Samples; place: number }[] {
-    return (series[quantity] ?? [])
-      .map((samples) => ({ samples, place: placeAt(samples, time) }))
-      .filter(({ samples, place }) => time - (samples[place] ?? Number.NaN) <= this.sampleLasts)
-      .sort((a, b) => (b.samples[b.place] ?? 0) - (a.samples[a.place] ?? 0));
+  /** Of a quantity's series, the one with the freshest sample that is still good at `time`. */
+  private freshest(
+    { series }: Cgroup,
+    quantity: Quantity,
+    time: number,
+  ): { samples: Samples; place: number } | undefined {
+    let freshest: { samples: Samples; place: number; at: number } | undefined;
+    for (const samples of series[quantity] ?? []) {
+      const place = placeAt(samples, time);
+      const at = place < 0 ? Number.NaN : (samples[place] as number);
+      if (time - at <= this.sampleLasts && !(freshest && freshest.at >= at)) freshest = { samples, place, at };
+    }
+    return freshest;
   }
 
   private latest(cgroup: Cgroup, quantity: Quantity, time: number): number {
-    const [freshest] = this.current(cgroup, quantity, time);
+    const freshest = this.freshest(cgroup, quantity, time);
     return freshest?.samples[freshest.place + 1] ?? Number.NaN;
   }
 
   /** A counter's growth each second, up to its last sample before the report's end. NaN where it was reset. */
   private rate(cgroup: Cgroup, quantity: Quantity, { at, seconds }: Report): number {
-    const [freshest] = this.current(cgroup, quantity, at);
+    const freshest = this.freshest(cgroup, quantity, at);
     if (!freshest) return Number.NaN;
     const { samples, place } = freshest;
     const start = Math.min(place - 2, Math.max(0, placeAt(samples, at - seconds)));

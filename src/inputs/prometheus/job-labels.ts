@@ -27,10 +27,11 @@ export class JobLabels {
   }
 
   readonly add = (labels: Labels): void => {
-    const present = this.names.flatMap((name): [string, string][] => {
+    const present: [name: string, value: string][] = [];
+    for (const name of this.names) {
       const value = labels[name];
-      return value && value.length <= REPORT_LIMITS.idLength ? [[name, value]] : [];
-    });
+      if (value && value.length <= REPORT_LIMITS.idLength) present.push([name, value]);
+    }
     const holders = present.length > 0 ? identifySeries(labels)?.holders : undefined;
     if (holders?.length === 0) for (const [name, value] of present) this.withoutJob.add(`${name}=${value}`);
     for (const holder of holders ?? []) this.ofJob.set(holderId(holder), Object.fromEntries(present));

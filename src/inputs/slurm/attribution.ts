@@ -23,7 +23,7 @@ function labelOf({ holders, processes }: DeviceReport): string | undefined {
   const ids = holders
     ? holders.map((holder) => ('slurmJob' in holder ? holder.slurmJob : undefined))
     : processes?.map(({ slurmJob, sluid }) => slurmJob ?? sluid);
-  return new Set(ids).size === 1 ? ids?.[0] : undefined;
+  return ids?.every((id) => id === ids[0]) ? ids[0] : undefined;
 }
 
 /**
@@ -53,7 +53,7 @@ export class Attribution {
   }
 
   attribute(body: ReportBody): void {
-    const node = this.nodes.get(shortName(body.node));
+    const node = this.nodes.size > 0 ? this.nodes.get(shortName(body.node)) : undefined;
     this.hasMatched ||= node !== undefined;
     if (node) for (const report of body.reports) this.attributeReport(node, report);
   }
@@ -68,10 +68,11 @@ export class Attribution {
     const wasThere = only && only.identity.startedAt <= at - seconds && (only.endedAt ?? at) >= at;
     const sole = wasThere && !rival && this.hadEveryGpu(only) ? only : undefined;
     for (const device of devices) {
-      const label = labelOf(device);
       const isClaimed = device.holders?.length || device.processes?.some(({ slurmJob, sluid }) => slurmJob ?? sluid);
-      const named = node.running.findLast(({ nodeIds, identity }) => [identity.id, ...nodeIds].includes(label ?? ''));
-      const job = isClaimed ? named : sole;
+      const label = (isClaimed && labelOf(device)) || '';
+      const job = isClaimed
+        ? node.running.findLast(({ nodeIds, identity }) => identity.id === label || nodeIds.includes(label))
+        : sole;
       if (job && !device.job) giveToJob(device, reported(job));
     }
   }

@@ -62,6 +62,7 @@ export class HistoryReplay {
   private ended: JobSummary[] = [];
   private sealedUntil = 0;
   private parts: HistoryPart[] = [];
+  private isBatchFull = false;
 
   constructor(
     private readonly cluster: string,
@@ -90,9 +91,9 @@ export class HistoryReplay {
         clip(body, hole);
         attribution.attribute(body);
         await replay.feed([body]);
-        await yielder.after(body.reports[0]?.devices.length ?? 0);
-        const size = sum(this.parts.map(({ usageRecords }) => usageRecords.length));
-        if (this.parts.length >= BATCH.hours || size >= BATCH.usageRecords) yield this.takeBatch();
+        const pause = yielder.after(body.reports[0]?.devices.length ?? 0);
+        if (pause) await pause;
+        if (this.isBatchFull) yield this.takeBatch();
       }
     }
     if (replay.from <= replay.to) await replay.step([], hole.to + 3 * HOUR);
@@ -124,6 +125,8 @@ export class HistoryReplay {
       this.usage.delete(hour);
       const part = { ...span, usageRecords: await this.jobs.name(usage.all()), finishedJobs: this.takeEnded(span) };
       if (!this.options.partial.intervals.some((interval) => overlap(interval, span) > 0)) this.parts.push(part);
+      const size = sum(this.parts.map(({ usageRecords }) => usageRecords.length));
+      this.isBatchFull = this.parts.length >= BATCH.hours || size >= BATCH.usageRecords;
     }
   }
 
@@ -141,6 +144,7 @@ export class HistoryReplay {
     const startOf = (key: string): number =>
       starts.get(key) ?? replay.core.jobSummary(key)?.startedAt ?? startOfHour(this.hole.from);
     this.parts = [];
+    this.isBatchFull = false;
     return { cluster, parts, unfinished: this.jobs.listUnfinished(startOf) };
   }
 }
