@@ -56,7 +56,8 @@ function contentOf(leader: Leader, figures: Figures): OwnerContent {
   const mayShowStacks = addressee?.contact.kind === 'person' && mode !== 'shadow';
   const shadowFor = isChannel ? "the team's channel" : lead.job.user;
   return {
-    ...{ kind: 'owner', groupId: id, job: lead.job, model: describeDevice(lead), gpus: lead.gpus },
+    kind: 'owner',
+    ...{ groupId: id, job: lead.job, model: describeDevice(lead), gpus: lead.gpus },
     ...{ rule: lead.finding.rule, title: lead.finding.title, diagnosis, waiting, answer, resolution },
     isUrgent: isUrgent(lead.finding) || undefined,
     proof: mayShowStacks && figures.profile ? proofOf(figures.profile) : undefined,

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { copyWith } from '../../util/objects.js';
 import type { CachedTable } from '../outbox/transaction.js';
 import type { Suppression } from '../policy/decide.js';
 import type { AlertGroup, OncallGroup, OwnerGroup, Progress, Thread } from './group.js';
@@ -93,7 +94,7 @@ export class AlertGroups {
   }
 
   markShown(group: AlertGroup, fingerprint: string, at: number): void {
-    this.apply(group, { message: { ...group.message, shown: { fingerprint, at } } });
+    if (group.message) this.apply(group, { message: copyWith(group.message, { shown: { fingerprint, at } }) });
   }
 
   markReplied(group: AlertGroup, thread: Thread): void {

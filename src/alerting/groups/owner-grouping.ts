@@ -163,7 +163,8 @@ export class OwnerGrouping {
     const group =
       this.findGroup(job, finding, now) ??
       groups.add<OwnerGroup>({
-        ...{ receiver: 'owner', id: idOf(job.key, finding.rule, now), state: { name: 'pending' }, ...opening },
+        receiver: 'owner',
+        ...{ id: idOf(job.key, finding.rule, now), state: { name: 'pending' }, ...opening },
         history: { rules: [], runs: 1, wastedHours: 0 },
       });
     const history = { ...group.history };

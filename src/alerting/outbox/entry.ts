@@ -1,5 +1,6 @@
 import { FencedError, type Records } from '../../store/store.js';
 import { Table } from '../../store/table.js';
+import { copyWith } from '../../util/objects.js';
 import type { Clock } from '../../util/time.js';
 import type { Mode } from '../context.js';
 import {
@@ -89,7 +90,7 @@ async function post(delivery: Delivery): Promise<void> {
     throw error;
   }
   entry.intentAt = undefined;
-  entry.posted = posted && { ...posted, at: clock.now() };
+  entry.posted = posted && copyWith(posted, { at: clock.now() });
   entry.shownVersion = version;
   try {
     await save();

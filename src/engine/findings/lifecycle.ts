@@ -1,3 +1,4 @@
+import { copyWith } from '../../util/objects.js';
 import { MINUTE } from '../../util/time.js';
 import type { Scope } from '../facts/fact.js';
 import { causeOf, type Diagnosis, RULE_IS_OFF, type RuleInfo, type Verdict } from '../rules/verdict.js';
@@ -43,7 +44,7 @@ function opened(about: About, rule: RuleInfo, diagnosis: Diagnosis, { now, windo
 
 /** A plain copy is several times quicker than one that leaves fields out, and most findings have neither. */
 function withoutDoubts(finding: Finding): Finding {
-  if (finding.falseSince === undefined && finding.otherCauseSince === undefined) return { ...finding };
+  if (finding.falseSince === undefined && finding.otherCauseSince === undefined) return copyWith(finding, {});
   const { falseSince: _, otherCauseSince: _other, ...holding } = finding;
   return holding;
 }
@@ -71,9 +72,9 @@ function advance(finding: Finding, verdict: Verdict, judgement: Judgement): Find
   const { now } = judgement;
   const falseSince = finding.falseSince ?? now;
   const because = verdict.withdrawnBecause;
-  if (because) return { ...finding, closed: { at: now, outcome: 'withdrawn', because } };
+  if (because) return copyWith(finding, { closed: { at: now, outcome: 'withdrawn', because } });
   const closed = now - falseSince >= verdict.rule.clearAfter && { closed: { at: now, outcome: 'fixed' as const } };
-  return { ...finding, falseSince, ...closed };
+  return copyWith(finding, { falseSince, ...closed });
 }
 
 /** Hides symptoms until their cause closes. A symptom that no longer holds then closes too, and is never sent. */
@@ -81,10 +82,10 @@ function withRootCauses(findings: readonly Finding[], { verdicts }: Judgement): 
   const verdictOf = (finding: Finding): Verdict | undefined => verdicts.find(({ rule }) => rule.id === finding.rule);
   return findings.map((finding) => {
     const cause = findings.find((other) => !other.closed && verdictOf(other)?.rule.hides.includes(finding.rule));
-    if (cause) return cause.rule === finding.hiddenBy ? finding : { ...finding, hiddenBy: cause.rule };
+    if (cause) return cause.rule === finding.hiddenBy ? finding : copyWith(finding, { hiddenBy: cause.rule });
     if (finding.hiddenBy === undefined || finding.closed) return finding;
     const closed = findings.find(({ rule }) => rule === finding.hiddenBy)?.closed;
-    if (closed && verdictOf(finding)?.state !== 'holds') return { ...finding, closed };
+    if (closed && verdictOf(finding)?.state !== 'holds') return copyWith(finding, { closed });
     const { hiddenBy: _, ...shown } = finding;
     return shown;
   });
@@ -146,7 +147,7 @@ export class Findings {
     }
     for (const finding of before) {
       if (!judged.some(({ key }) => key === finding.key))
-        judged.push({ ...finding, closed: { at: now, outcome: 'withdrawn', because: RULE_IS_OFF } });
+        judged.push(copyWith(finding, { closed: { at: now, outcome: 'withdrawn', because: RULE_IS_OFF } }));
     }
     const after = withRootCauses(judged, judgement);
     const stillOpen = after.filter(({ closed }) => !closed);
@@ -159,7 +160,9 @@ export class Findings {
   close(scope: Scope, subject: string, outcome: FindingOutcome, now: number): FindingChange[] {
     const before = this.of(scope, subject);
     this.keep(scope, subject, []);
-    return before.flatMap((finding) => this.changeOf(finding, { ...finding, closed: { at: now, outcome } }, now));
+    return before.flatMap((finding) =>
+      this.changeOf(finding, copyWith(finding, { closed: { at: now, outcome } }), now),
+    );
   }
 
   /** Closes the findings of subjects that no longer exist. */

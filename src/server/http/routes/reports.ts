@@ -66,8 +66,9 @@ export function reportsRoute(app: FastifyInstance, context: RouteContext): void 
       const wallTime = clock.wallNow() - (clock.now() - receivedAt) / clock.scale;
       if (clockCorrection(body, wallTime) !== 0) throw unavailable('the service was paused');
     }
-    const receipt = await ingester.submit(body, receivedAt, barred === undefined ? compact : undefined);
+    const { accepted, dropped } = await ingester.submit(body, receivedAt, barred === undefined ? compact : undefined);
     const tasks = body.accepts?.includes('profile') ? await context.tasks?.tasksFor(body) : undefined;
-    return { ...receipt, ...(await pacer.termsFor(body)), tasks: tasks?.length ? tasks : undefined };
+    const terms = await pacer.termsFor(body);
+    return { accepted, dropped, ...terms, tasks: tasks?.length ? tasks : undefined };
   });
 }
