@@ -1,4 +1,5 @@
 import { formatDuration, formatNumber, formatPercent } from '../../util/format.js';
+import { insert } from '../../util/statistics.js';
 import type { Prices } from '../ledger/prices.js';
 import type { AnswerTable, Cell } from './answer.js';
 
@@ -31,11 +32,23 @@ export function withLinks(table: AnswerTable | undefined, links: (string | undef
   return table && links.some(Boolean) ? { ...table, links: links.map((url) => url ?? '') } : table;
 }
 
+/** Making a format takes far longer than using one. */
+const moneyFormats = new Map<string, Intl.NumberFormat>();
+
 export function formatMoney(amount: number, { currency }: Prices): string {
   const decimals = amount > 0 && amount < 100 ? 2 : 0;
   const precision = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
-  if (/^[A-Z]{3}$/.test(currency)) return amount.toLocaleString('en-US', { ...precision, style: 'currency', currency });
-  const number = amount.toLocaleString('en-US', precision);
+  const isCode = /^[A-Z]{3}$/.test(currency);
+  const key = `${decimals}${currency}`;
+  const format =
+    moneyFormats.get(key) ??
+    insert(
+      moneyFormats,
+      key,
+      new Intl.NumberFormat('en-US', isCode ? { ...precision, style: 'currency', currency } : precision),
+    );
+  const number = format.format(amount);
+  if (isCode) return number;
   return currency.length === 1 ? `${currency}${number}` : `${number} ${currency}`;
 }
 

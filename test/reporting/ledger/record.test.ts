@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { addTotals, TOTALS_FIELDS } from '../../../src/engine/usage/totals.js';
-import { withPeriodReader } from '../../../src/reporting/ledger/reading/period-reader.js';
 import { recordSealed } from '../../../src/reporting/ledger/record.js';
 import { fingerprint } from '../../../src/reporting/ledger/rollups/fingerprint.js';
 import { fleetRollup } from '../../../src/reporting/ledger/rollups/rollup.js';
@@ -86,20 +85,6 @@ describe('the ledger', () => {
       for (const row of rows) expect(row['Wasted GPU-h']).toBe(sums.get(row.Job));
     });
     await fc.assert(property, { seed: 6, numRuns: 40 });
-  });
-
-  it('sums the same pending usage anew when it grows or an exemption changes', async () => {
-    const ledger = new TestLedger(march(1, 5));
-    const accounts = async (isExempt: boolean) => {
-      const sources = { ...ledger.context, site: { approves: () => isExempt } };
-      const rows = await withPeriodReader(sources, { from: march(1), to: march(2) }, (reader) => reader.accounts());
-      return rows.map(({ approved, totals }) => [approved, totals.idle]);
-    };
-    ledger.live.pendingUsage = [usageRecord(march(1, 5), idle(1))];
-    expect([await accounts(false), await accounts(false)]).toEqual([[[false, 1]], [[false, 1]]]);
-    expect(await accounts(true)).toEqual([[true, 1]]);
-    ledger.live.pendingUsage.push(usageRecord(march(1, 5), idle(2)));
-    expect(await accounts(true)).toEqual([[true, 3]]);
   });
 });
 

@@ -8,7 +8,7 @@ import { cover, readCoverage } from '../history/coverage.js';
 import { readBrief } from '../job-records.js';
 import { memoize } from '../memoize.js';
 import { addHistograms, countJob, type Histograms, hoursCounted, jobHistograms } from '../rollups/histograms.js';
-import { type Approves, briefIn, type HourlyUsage } from '../rollups/hourly-usage.js';
+import { type Approves, briefIn, type HourlyUsage, sumByHour } from '../rollups/hourly-usage.js';
 import { type AccountRow, accountRollup, type FleetRow, fleetRollup } from '../rollups/rollup.js';
 import {
   addSlices,
@@ -22,7 +22,6 @@ import { contains, dayAt, HOURLY_REACH, hourAt, type Span, spanKey, spansThrough
 import { accountRollups, fleetRollups, type LedgerState, readState, storedSpans } from '../state.js';
 import { mergeAccounts } from '../totals/account-totals.js';
 import { withNarrowedBaseline } from './narrowed-baseline.js';
-import { sumPending } from './pending-usage.js';
 import { PeriodJobs } from './period-jobs.js';
 import { type Ranked, type RankingRequest, rank } from './ranking.js';
 import { RecordedTime } from './recorded-time.js';
@@ -182,6 +181,6 @@ export function withPeriodReader<T>(
   return betweenCheckpoints(sources.records, async () => {
     const state = await withNarrowedBaseline(sources.records, await readState(sources.records), sources.scope ?? {});
     const pending = (await sources.fleet.pendingUsage()).filter(({ hour }) => contains(period, hour));
-    return read(new PeriodReader(sources, period, state, await sumPending(pending, sources.site?.approves)));
+    return read(new PeriodReader(sources, period, state, await sumByHour(pending, sources.site?.approves)));
   });
 }

@@ -153,10 +153,19 @@ async function rankByTotals(jobs: PeriodJobs, search: Search, shards: Set<number
   }
 }
 
-function shardsOf(accounts: readonly (AccountRow | undefined)[]): Set<number> {
+function shardsOf(accounts: Iterable<AccountRow>): Set<number> {
   const shards = new Set<number>();
-  for (const account of accounts) if (account && shards.add(shardOf(account)).size === SHARDS) break;
+  for (const account of accounts) if (shards.add(shardOf(account)).size === SHARDS) break;
   return shards;
+}
+
+function wantedAccounts({ accounts }: PeriodJobs, where: (account: AccountRow) => boolean): Map<number, AccountRow> {
+  const { ids } = accounts.rollup.toStored();
+  const wanted = new Map<number, AccountRow>();
+  accounts.rows.forEach((row, at) => {
+    if (where(row)) wanted.set(ids[at] as number, row);
+  });
+  return wanted;
 }
 
 /** One person's or one team's rows are fewer than the totals of everybody's. */
@@ -165,9 +174,12 @@ const FEW_SHARDS = 1 / 8;
 /** Finds the `count` jobs or workloads with the most hours, exactly, and sums the rows of each by account. */
 export async function rank(jobs: PeriodJobs, { where = () => true, ...request }: RankingRequest): Promise<Ranked[]> {
   const { rows, rollup } = jobs.accounts;
-  const wanted = rows.map((row) => (where(row) ? row : undefined));
-  const search = { ...request, wantedAccount: (id: number) => wanted[rollup.numberOf(id) ?? -1] };
-  const shards = shardsOf(wanted);
+  const wanted = rows.every(where) ? undefined : wantedAccounts(jobs, where);
+  const shards = shardsOf(wanted?.values() ?? rows);
+  const search = {
+    ...request,
+    wantedAccount: (id: number) => (wanted ? wanted.get(id) : rows[rollup.numberOf(id) ?? -1]),
+  };
   const isWide = jobs.closedDays.length > 0 && shards.size > FEW_SHARDS * shardsOf(rows).size;
   const ranked = isWide ? await rankByTotals(jobs, search, shards) : undefined;
   if (ranked) return ranked;

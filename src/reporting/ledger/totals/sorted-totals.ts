@@ -113,11 +113,9 @@ export class SortedTotals {
 /** The position of the first of the sorted `ids` that is not below `id`. */
 function firstFrom(ids: Float64Array, id: number): number {
   let low = 0;
-  for (let high = ids.length; low < high; ) {
-    const middle = (low + high) >> 1;
-    if ((ids[middle] as number) < id) low = middle + 1;
-    else high = middle;
-  }
+  // Fingerprints are random, so a branch on the comparison would be mispredicted every other time.
+  for (let left = ids.length; left > 0; left >>= 1)
+    low += Number((ids[low + (left >> 1)] as number) < id) * (left - (left >> 1));
   return low;
 }
 

@@ -209,8 +209,8 @@ async function jobRanking(context: PeriodContext, ranking: Ranking, options: Opt
 
   const links = entries.slice(0, count).map(({ brief }) => brief && site?.jobLink(brief, ledger.covered));
   const { jobsFrom } = ledger.state;
-  const wasted = sumOf(accounts, (row) => (visible(row) ? wastedHours(row.totals) : 0));
-  const lines = by === 'wasted' && asker.seesEveryone ? topFiveLine(entries, ranking, wasted) : [];
+  const wasted = (): number => sumOf(accounts, (row) => (visible(row) ? wastedHours(row.totals) : 0));
+  const lines = by === 'wasted' && asker.seesEveryone ? topFiveLine(entries, ranking, wasted()) : [];
   if (jobsFrom > ledger.covered.from)
     lines.splice(0, 1, `Jobs are kept from ${formatDay(jobsFrom)}; earlier days are not ranked.`);
   if (!table) lines.push(by === 'wasted' ? 'None wasted anything.' : 'No finding had hours to recover.');
