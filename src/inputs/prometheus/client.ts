@@ -6,6 +6,7 @@ import { readSecret } from '../../util/files/text-file.js';
 import { printable } from '../../util/format.js';
 import type { PrometheusSource } from '../config.js';
 import { describeStatus, HttpReader, ResponseTimeout, ResponseTooLarge } from '../http-reader.js';
+import { parseMatrix } from './matrix-json.js';
 import { type DecodedSeries, decodeSeries, rangeSeriesSchema } from './range.js';
 import { type Milliseconds, READ_HEADERS, readRequest, readResponse, STREAMED_CHUNKS } from './remote-read.js';
 import { type Matcher, selectorOf } from './selector.js';
@@ -29,6 +30,7 @@ export const partialSchema = z.object({
   isPartial: z.boolean().catch(false),
 });
 const responseSchema = partialSchema.extend({ data: z.object({ result: z.array(z.unknown()) }) });
+const seriesSchema = rangeSeriesSchema.extend({ values: z.number().or(rangeSeriesSchema.shape.values) });
 const namesSchema = z.object({ data: z.array(z.string()) });
 const statusSchema = z.object({ data: z.object({ yaml: z.string() }) });
 /** A server that itself reads from others says that one of them failed only in the answer to a query. */
@@ -142,10 +144,16 @@ export class PrometheusClient {
     const query = new URLSearchParams(this.url.search);
     query.set('query', expression);
     query.set('time', at.toFixed(3));
-    const json = await this.get('query', query);
+    const { json, lists } = parseMatrix(await this.textOf('query', query));
     const answer = responseSchema.safeParse(json).data;
     if (!answer) throw new QueryError(`${this.name}: the answer is not from a query API; check the url`, 'permanent');
-    const series = answer.data.result.flatMap((one) => rangeSeriesSchema.safeParse(one).data ?? []).map(decodeSeries);
+    const series = answer.data.result.flatMap((one) => {
+      const { metric, values } = seriesSchema.safeParse(one).data ?? {};
+      if (!metric || values === undefined) return [];
+      if (typeof values !== 'number') return decodeSeries({ metric, values });
+      const samples = lists[values];
+      return samples ? { metric, samples } : [];
+    });
     const reason = whyPartial(answer);
     return { series, partial: reason && `${this.name}: ${reason}` };
   }
@@ -161,6 +169,10 @@ export class PrometheusClient {
   }
 
   private async get(path: string, query: URLSearchParams): Promise<unknown> {
+    return parseJson(await this.textOf(path, query));
+  }
+
+  private async textOf(path: string, query: URLSearchParams): Promise<string> {
     const { status, text } = await this.http
       .get(this.url.origin, `${this.url.pathname}/${path}?${query}`)
       .catch((error) => {
@@ -168,15 +180,14 @@ export class PrometheusClient {
           error instanceof ResponseTooLarge ? 'size' : error instanceof ResponseTimeout ? 'time' : 'transient';
         throw new QueryError(`${this.name}: ${describeError(error)}`, failure);
       });
-    const json = parseJson(text);
     if (status !== 200) {
-      const reason = printable(errorSchema.safeParse(json).data?.slice(-300) ?? '');
+      const reason = printable(errorSchema.safeParse(parseJson(text)).data?.slice(-300) ?? '');
       const message = `${this.name}: ${reason ? `HTTP ${status}: ${reason}` : describeStatus(status)}`;
       throw new QueryError(
         status === 403 && UNSIGNED.test(reason) ? message + SIGN_IT : message,
         failureOf(status, reason),
       );
     }
-    return json;
+    return text;
   }
 }
