@@ -67,6 +67,11 @@ export class Core implements FleetView {
     return this.state.now;
   }
 
+  /** The minutes before this one are sealed. */
+  get firstOpenMinute(): number {
+    return this.state.firstOpenMinute;
+  }
+
   get hasLargeFleet(): boolean {
     return this.state.hasLargeFleet;
   }

@@ -91,8 +91,11 @@ export class Evaluation {
     for (const cluster of state.clusters.all.values()) {
       const own = running.get(cluster.name) ?? [];
       if (!this.isFull && !own.some(isDue)) continue;
+      // In a large cluster some job has always just started, and one without a level changes nothing for the others.
+      const hasLevel = (run: Run): boolean => isDue(run) && !Number.isNaN(observeStall(run, context).level);
+      const judgesCluster = this.isFull || !state.hasLargeFleet || own.some(hasLevel);
       const observations: StallObservation[] = [];
-      for (const run of own) {
+      for (const run of judgesCluster ? own : []) {
         observations.push(observeStall(run, context));
         await this.yielder.after(run.allocations.length / 4);
       }
@@ -102,7 +105,10 @@ export class Evaluation {
         run.stale = !due && (run.stale || this.isFull);
         if (due) await this.judgeJob(run);
       }
-      await this.judge(clusterSubject(cluster, observations, context), cluster.name, () => aboutCluster(cluster.name));
+      if (judgesCluster)
+        await this.judge(clusterSubject(cluster, observations, context), cluster.name, () =>
+          aboutCluster(cluster.name),
+        );
     }
     for (const run of runs) if (run.endedAt !== undefined) await this.endJob(run, run.endedAt);
     if (this.isFull || runs.some(({ backfilledAt }) => now - backfilledAt < MINUTE)) await this.judgeSweeps(runs);

@@ -4,6 +4,9 @@ import { lastHeldAt } from './jobs/run.js';
 import { RECONNECT_TIME, State } from './state.js';
 import { firstOpenMinuteAt, sealMinutes } from './usage/usage-records.js';
 
+/** A pass over a large fleet costs nearly as much for one minute as for three. The tracks have no room for more. */
+const LARGE_FLEET_SEALS_EVERY = 3;
+
 function sealUpTo(state: State, to: number, { endsEverything = false } = {}): void {
   const { fleet, registry, firstOpenMinute: from } = state;
   if (to <= from) return;
@@ -36,7 +39,8 @@ export function advance(state: State, time: number): void {
     state.lastGapFrom = state.now;
   }
   state.now = Math.max(state.now, time);
-  sealUpTo(state, firstOpenMinuteAt(state.now));
+  const due = firstOpenMinuteAt(state.now);
+  sealUpTo(state, state.settings.isLive && state.hasLargeFleet ? due - (due % LARGE_FLEET_SEALS_EVERY) : due);
 }
 
 /**

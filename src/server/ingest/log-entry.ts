@@ -4,17 +4,19 @@ import type { ReportBody } from '../../engine/telemetry/report.js';
 import { pack, unpack } from '../../store/table.js';
 
 /** A compact body as it was posted, with what the service adds to it. Every other entry is a packed event. */
-type PostedEntry = [receivedAt: number, bytes: Uint8Array, token?: string, toNode?: boolean];
-
-export function postedEntry(receivedAt: number, bytes: Uint8Array, tie: ReportBody['tie']): Uint8Array {
-  return pack((tie ? [receivedAt, bytes, tie.token, tie.toNode] : [receivedAt, bytes]) satisfies PostedEntry);
+interface PostedEntry {
+  receivedAt: number;
+  posted: Uint8Array;
+  tie: ReportBody['tie'];
 }
+
+export const postedEntry = (receivedAt: number, posted: Uint8Array, tie: ReportBody['tie']): Uint8Array =>
+  pack({ receivedAt, posted, tie } satisfies PostedEntry);
 
 export function eventIn(entry: Uint8Array): CoreEvent {
   const value = unpack<CoreEvent | PostedEntry>(entry);
-  if (!Array.isArray(value)) return value;
-  const [receivedAt, bytes, token, toNode = false] = value;
-  const body = fromCompact(unpackCompact(bytes) as CompactBody);
-  if (token !== undefined) body.tie = { token, toNode };
-  return { kind: 'reports', receivedAt, body };
+  if (!('posted' in value)) return value;
+  const body = fromCompact(unpackCompact(value.posted) as CompactBody);
+  if (value.tie) body.tie = value.tie;
+  return { kind: 'reports', receivedAt: value.receivedAt, body };
 }

@@ -239,15 +239,15 @@ export class LeaderSession {
   private async checkpoint(): Promise<void> {
     const { store, clock, config } = this.replica;
     const at = clock.now();
-    const { sealed, position, snapshot, pendingUsage } = await this.consumer.whilePaused(async () => {
+    const { sealed, firstOpenMinute, position, snapshot, pendingUsage } = await this.consumer.whilePaused(async () => {
       const { position } = this.consumer;
       const sealed = this.core.takeSealed();
       this.view.beginCheckpoint(sealed);
       const snapshot = await writeSnapshot(store, this.lease, { parts: this.core.snapshot(), position, at });
       const pendingUsage = this.hasLargeFleet ? await PackedUsage.of(this.core.unsealedUsage()) : undefined;
-      return { sealed, position, snapshot, pendingUsage };
+      return { sealed, firstOpenMinute: this.core.firstOpenMinute, position, snapshot, pendingUsage };
     });
-    const until = this.evaluatedAt && firstOpenMinuteAt(this.evaluatedAt) * MINUTE;
+    const until = this.evaluatedAt && Math.min(firstOpenMinuteAt(this.evaluatedAt), firstOpenMinute) * MINUTE;
     const ledger = await recordSealed(store, { ...sealed, until }, config.ledger, at, this.alerting.site?.().approves);
     const view = (await this.publisher?.full(this.core, pendingUsage)) ?? [];
     await this.view.finishCheckpoint(store.commit([...snapshot, ...ledger, ...view], this.lease), pendingUsage);
