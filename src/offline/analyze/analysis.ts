@@ -12,7 +12,7 @@ import { plural } from '../../util/format.js';
 import { MINUTE } from '../../util/time.js';
 import { GpuTime } from '../gpu-time.js';
 import { GpuChoice, type LeftOut } from './choose-gpus.js';
-import { type Charts, chartedColumns, GpuCharts } from './gpu-charts.js';
+import { type ChartedColumn, type Charts, chartedColumns, GpuCharts } from './gpu-charts.js';
 import { LoggedRun, type RunFinding, type RunParts } from './logged-run.js';
 import { type RuleOutcome, VerdictLog } from './verdict-log.js';
 
@@ -60,7 +60,7 @@ class Analyser {
   /** By each GPU's serial number. */
   private readonly treatments: (Treatment | undefined)[] = [];
   private gpusCharted = 0;
-  private charted: { table?: SampleTable; columns: ReturnType<typeof chartedColumns> } = { columns: [] };
+  private charted: { table?: SampleTable; columns: ChartedColumn[] } = { columns: [] };
   private readonly findings = new Map<string, RunFinding>();
   private run: LoggedRun | undefined;
   private runs = 0;

@@ -6,9 +6,17 @@ const CHARTED = ['duty', 'engineActive', 'smActive'] as const;
 
 export type Charts = Partial<Record<(typeof CHARTED)[number], StripChart>>;
 
-/** A table's column for each chart, where it has one. */
-export const chartedColumns = ({ columns }: SampleTable): (Float64Array | undefined)[] =>
-  CHARTED.map((name) => columns.get(name));
+export interface ChartedColumn {
+  chart: number;
+  values: Float64Array;
+}
+
+export function chartedColumns({ columns }: SampleTable): ChartedColumn[] {
+  return CHARTED.flatMap((name, chart) => {
+    const values = columns.get(name);
+    return values ? { chart, values } : [];
+  });
+}
 
 /** A chart for each measure of activity that one GPU has. Times are seconds from the start of the log. */
 export class GpuCharts {
@@ -23,10 +31,10 @@ export class GpuCharts {
   }
 
   /** Takes the sample at `place` in a table's `chartedColumns`. */
-  addCells(from: number, to: number, columns: readonly (Float64Array | undefined)[], place: number): void {
+  addCells(from: number, to: number, columns: readonly ChartedColumn[], place: number): void {
     for (let at = 0; at < columns.length; at++) {
-      const column = columns[at];
-      if (column) this.addValue(at, from, to, column[place] as number);
+      const { chart, values } = columns[at] as ChartedColumn;
+      this.addValue(chart, from, to, values[place] as number);
     }
   }
 

@@ -10,6 +10,7 @@ import { lines, read } from './support.js';
 it('scans a line into the cells that splitting it gives, or leaves it alone', () => {
   const piece = fc.constantFrom(
     '1',
+    '1',
     '71.25 W',
     'H100',
     ' ',
@@ -28,9 +29,9 @@ it('scans a line into the cells that splitting it gives, or leaves it alone', ()
   let scanned = 0;
   const property = fc.property(cells, fc.constantFrom(',', ';', '\t', '|'), (pieces, separator) => {
     const line = pieces.map((cell) => cell.join('')).join(separator);
-    const scanner = new RowScanner();
+    const scanner = new RowScanner(() => true);
     scanner.load(`${line}\n`);
-    const row = scanner.scan(0, new Header(['a', 'b', 'c'], separator));
+    const row = scanner.scan(0, new Header(['a', 'b', 'c'], separator))?.row(0);
     if (!row) return;
     scanned++;
     expect(row.cells).toEqual(splitCells(line, separator));

@@ -3,7 +3,7 @@ import { plural } from '../../../util/format.js';
 import { type Field, highestOf, isInt32Blank, readField, scaled } from '../../exporters/dcgm-fields.js';
 import { excerpt } from '../excerpt.js';
 import { type Column, isRatio, scaleOf } from './columns.js';
-import { cellAt, type Row, ScannedRow } from './row.js';
+import { cellAt, type RowList, ScannedRows } from './row.js';
 
 const AMOUNT = /^([+-]?[\d.,' ]*\d\.?(?:e[+-]?\d+)?) ?([a-z%/]*)$/i;
 /** `1,234` or `1.234`. */
@@ -155,12 +155,12 @@ export class ColumnReader {
     if (this.isWithheld && !this.problem(isAtWork)) [this.isWithheld, this.resumedAfter] = [false, line];
   }
 
-  /** Reads each row's cell into its place in `values`. Of several columns for one reading, the highest counts. */
-  read(rows: readonly Row[], values: Float64Array, places: readonly number[]): void {
+  /** Reads the cell of each row at `picks` into its place in `values`. Of several columns for one reading, the highest counts. */
+  read(rows: RowList, picks: readonly number[], values: Float64Array, places: readonly number[]): void {
     for (let at = 0; this.ambiguity === undefined; at++) {
-      at = this.readPlain(rows, at, values, places);
-      const row = rows[at];
-      if (!row) return;
+      if (rows instanceof ScannedRows) at = this.readPlain(rows, picks, at, values, places);
+      if (at === picks.length) return;
+      const row = rows.row(picks[at] as number);
       const value = this.readAny(cellAt(row, this.place) ?? '', row.line);
       const place = places[at] as number;
       // Adding 0 turns -0 into 0.
@@ -169,19 +169,25 @@ export class ColumnReader {
   }
 
   /**
-   * Reads on from the row `first` while the cells are possible values in plain digits, with no unit or the last one
-   * seen. Returns the row that it leaves to `readAny`.
+   * Reads on from the pick `first` while the cells are possible values in plain digits, with no unit or the last one
+   * seen. Returns the pick that it leaves to `readAny`.
    */
-  private readPlain(rows: readonly Row[], first: number, values: Float64Array, places: readonly number[]): number {
+  private readPlain(
+    rows: ScannedRows,
+    picks: readonly number[],
+    first: number,
+    values: Float64Array,
+    places: readonly number[],
+  ): number {
     const { place: column, markCode, highestPossible, pointMayGroup, isWithheld, field } = this;
     const { bytes: unit = NO_UNIT, field: fieldOfUnit } = this.cellUnit ?? {};
+    const { bytes, bounds } = rows.passage;
+    const [start, stride] = [rows.start + 2 * column, 2 * rows.cellsInRow];
     let next = first;
-    for (; next < rows.length; next++) {
-      const row = rows[next];
-      if (!(row instanceof ScannedRow)) break;
-      const { bytes } = row;
-      const from = row.from(column);
-      const to = row.to(column);
+    for (; next < picks.length; next++) {
+      const cell = start + stride * (picks[next] as number);
+      const from = bounds[cell] as number;
+      const to = bounds[cell + 1] as number;
       let digits = 0;
       let mark = -1;
       let at = from;

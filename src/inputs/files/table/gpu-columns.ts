@@ -6,7 +6,7 @@ import { ColumnReader, isBlank, provenMark } from './column-reader.js';
 import type { Column, Role } from './columns.js';
 import { deriveSignals, signalsFrom } from './derived-signals.js';
 import type { Header } from './header.js';
-import { cellAt, type Row } from './row.js';
+import { cellAt, listOf, type Row, type RowList } from './row.js';
 
 const ACTIVITY = new Set(['duty', 'dutyRatio', 'engineActive', 'smActive']);
 /** Below this, a rounded percentage says too little about its whole. */
@@ -46,7 +46,7 @@ export class GpuColumns {
       );
     const trials = newReaders();
     const places = [...head.keys()];
-    for (const trial of trials) trial.read(head, new Float64Array(head.length), places);
+    for (const trial of trials) trial.read(listOf(header, head), places, new Float64Array(head.length), places);
     this.readers = newReaders();
     const spoiled = this.readers.filter((_, place) => trials[place]?.problem(isAtWork(trials)));
     // With nothing else to go by, the rest of the log decides.
@@ -64,12 +64,12 @@ export class GpuColumns {
     return cell === undefined || isBlank(cell) ? undefined : cell;
   }
 
-  /** Gives the table's samples at `places` the readings of `rows`, one for each, and adds them to their GPUs' totals. */
-  read(rows: readonly Row[], table: SampleTable, places: readonly number[]): void {
+  /** Gives the table's samples at `places` the readings of the rows at `picks`, and adds them to their GPUs' totals. */
+  read(rows: RowList, picks: readonly number[], table: SampleTable, places: readonly number[]): void {
     const columns = this.signals.map((signal) => table.column(signal));
-    for (const reader of this.readers) reader.read(rows, table.column(reader.field.reading), places);
-    if (this.at.memoryPercent !== undefined) this.addMemory(rows, table, places);
-    if (this.at.powerPercent !== undefined) this.addPowerLimit(rows, table, places);
+    for (const reader of this.readers) reader.read(rows, picks, table.column(reader.field.reading), places);
+    if (this.at.memoryPercent !== undefined) this.addMemory(rows, picks, table, places);
+    if (this.at.powerPercent !== undefined) this.addPowerLimit(rows, picks, table, places);
     deriveSignals(table, places);
     for (const place of places) table.gpus[place]?.addCells(this.signals, columns, place);
   }
@@ -105,11 +105,11 @@ export class GpuColumns {
   }
 
   /** Works out the part from its whole, or the whole from its part. */
-  private addMemory(rows: readonly Row[], table: SampleTable, places: readonly number[]): void {
+  private addMemory(rows: RowList, picks: readonly number[], table: SampleTable, places: readonly number[]): void {
     const [used, totals] = [table.column('memoryUsedBytes'), table.column('memoryTotalBytes')];
     const free = table.columns.get('memoryFreeBytes');
     for (const [at, place] of places.entries()) {
-      const [percent, total] = [this.percent(rows[at] as Row, 'memoryPercent'), totals[place] as number];
+      const [percent, total] = [this.percent(rows.row(picks[at] as number), 'memoryPercent'), totals[place] as number];
       if (!Number.isNaN(total)) {
         if (percent <= 100 && Number.isNaN(used[place])) used[place] = (total * percent) / 100;
       } else if (Number.isNaN((used[place] as number) + (free?.[place] ?? Number.NaN))) {
@@ -118,11 +118,11 @@ export class GpuColumns {
     }
   }
 
-  private addPowerLimit(rows: readonly Row[], table: SampleTable, places: readonly number[]): void {
+  private addPowerLimit(rows: RowList, picks: readonly number[], table: SampleTable, places: readonly number[]): void {
     const [watts, limits] = [table.column('powerWatts'), table.column('powerLimitWatts')];
     for (const [at, place] of places.entries()) {
       if (!Number.isNaN(limits[place])) continue;
-      limits[place] = wholeOf(watts[place] as number, this.percent(rows[at] as Row, 'powerPercent'));
+      limits[place] = wholeOf(watts[place] as number, this.percent(rows.row(picks[at] as number), 'powerPercent'));
     }
   }
 

@@ -3,7 +3,7 @@ import { plural } from '../../../util/format.js';
 import type { Passage } from '../text-stream.js';
 import { isBlank } from './column-reader.js';
 import { type Header, readHeader, splitCells, withoutHash } from './header.js';
-import { isDigit, type Row, type ScannedRow } from './row.js';
+import { countOf, isDigit, type Row, type RowBatch, ScannedRows } from './row.js';
 import { RowScanner } from './row-scanner.js';
 import { fieldsWithoutHeader, isEchoedCommand, StampLines } from './shell-lines.js';
 import { SkippedRows } from './skipped-rows.js';
@@ -21,16 +21,6 @@ const LOOKS_LIKE_DATA = /^[^,;\t]*\d[^,;\t]*([,;\t].*\d.*)+$/;
 const startsWithDigit = (cell: string): boolean => isDigit(cell.charCodeAt(0));
 const hasOpenQuote = (text: string): boolean => /(^|[,;\t|]) *"[^"]*$/.test(text) && text.split('"').length % 2 === 0;
 
-/** Whether `readLine` would take this line for a row without asking if it is a header, a stamp or a summary. */
-function isPlainlyData(row: ScannedRow, text: string, start: number, end: number): boolean {
-  const second = row.length > 1 ? row.header.names[1] : undefined;
-  if (second && row.initial(1) === second.charCodeAt(0) && row.cell(1) === second) return false;
-  if (isDigit(row.bytes[start] as number)) return true;
-  let place = 0;
-  while (place < row.length && !isDigit(row.initial(place))) place++;
-  return place < row.length && text[start] !== '`' && !SUMMARY.test(text.slice(start, end));
-}
-
 /** Finds a table's rows among titles, repeated headers, units and stray lines, and counts what it skips. */
 export class RowReader {
   readonly skipped = new SkippedRows();
@@ -40,8 +30,8 @@ export class RowReader {
   private followsHeader = false;
   private openRow: string[] = [];
   private readonly stamps = new StampLines();
-  private readonly scanner = new RowScanner();
-  private last: Pick<Row, 'cells'> = { cells: [] };
+  private readonly scanner = new RowScanner((line) => !line.startsWith('`') && !SUMMARY.test(line));
+  private last: readonly string[] | ScannedRows = [];
   private readonly hasGivenColumns: boolean;
   private firstText: string | undefined;
 
@@ -53,15 +43,16 @@ export class RowReader {
     }
   }
 
-  read({ first, text, unended }: Passage): Row[] {
-    const rows: Row[] = [];
+  read({ first, text, unended }: Passage): RowBatch {
+    const rows: (Row | ScannedRows)[] = [];
     const mayScan = !unended && !text.includes('--query-gpu');
     if (mayScan) this.scanner.load(text);
     for (let start = 0, line = first; start < text.length; line++) {
-      const scanned = mayScan && this.scanLine(text, start, line);
+      const scanned = mayScan && this.scanLines(start, line);
       if (scanned) {
         rows.push(scanned);
         start = this.scanner.next;
+        line += scanned.length - 1;
         continue;
       }
       const end = unended ? text.length : text.indexOf('\n', start);
@@ -71,7 +62,7 @@ export class RowReader {
       start = end + 1;
     }
     if (!this.header && first > LINES_SEARCHED_FOR_HEADER) this.checkHeader();
-    this.skipped.kept += rows.length;
+    this.skipped.kept += countOf(rows);
     return rows;
   }
 
@@ -86,18 +77,18 @@ export class RowReader {
   }
 
   /** The quick way, which takes nearly every line of a long log and leaves the others to `readLine`. */
-  private scanLine(text: string, start: number, line: number): Row | undefined {
+  private scanLines(start: number, line: number): ScannedRows | undefined {
     const { header, scanner } = this;
     if (!header || header.isAligned || header.dialect?.restate) return undefined;
     if (this.openRow.length > 0 || this.firstText === undefined) return undefined;
-    const row = scanner.scan(start, header);
-    if (!row || !isPlainlyData(row, text, start, scanner.next - 1)) return undefined;
-    row.line = line;
-    row.followsHeader = this.followsHeader;
-    row.stamp = this.stamps.latest;
+    const rows = scanner.scan(start, header);
+    if (!rows) return undefined;
+    rows.line = line;
+    rows.followsHeader = this.followsHeader;
+    rows.stamp = this.stamps.latest;
     this.followsHeader = false;
-    this.last = row;
-    return row;
+    this.last = rows;
+    return rows;
   }
 
   /** A quoted cell may contain line breaks. */
@@ -136,8 +127,9 @@ export class RowReader {
     }
     const { followsHeader } = this;
     this.followsHeader = false;
-    const restated = header.dialect?.restate?.(header.columns, cells, this.last.cells) ?? cells;
-    this.last = { cells };
+    const before = this.last instanceof ScannedRows ? this.last.row(this.last.length - 1).cells : this.last;
+    const restated = header.dialect?.restate?.(header.columns, cells, before) ?? cells;
+    this.last = cells;
     return { header, cells: restated, line, followsHeader, unended, stamp: this.stamps.latest };
   }
 

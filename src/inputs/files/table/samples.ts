@@ -10,15 +10,15 @@ import { mayBeCut } from './column-reader.js';
 import { TIME_UNITS } from './columns.js';
 import { GpuColumns } from './gpu-columns.js';
 import type { Header } from './header.js';
-import { cellAt, type Row, ScannedRow } from './row.js';
+import { cellAt, listsIn, type Row, type RowBatch, rowsIn, ScannedRow } from './row.js';
 import { RowGpus, rowsInPoll } from './row-gpus.js';
 import type { SkippedRows } from './skipped-rows.js';
 import { PLACEHOLDER_TIME, Timestamps } from './timestamps.js';
 
-/** The rows in which some columns have a sample, and the place of each sample in its table. */
+/** Those rows of a list in which some columns have a sample, and the place of each sample in its table. */
 interface Unread {
   columns: GpuColumns;
-  rows: Row[];
+  picks: number[];
   places: number[];
 }
 
@@ -81,7 +81,7 @@ export class SampleReader {
   private readonly assumptions: string[] = [];
   private readonly inRound = new Set<RecordedGpu>();
   private round = 1;
-  private lastRows: readonly Row[] = [];
+  private lastRows: RowBatch = [];
   /** By each GPU's serial number. */
   private readonly covered: ({ from: number; to: number } | undefined)[] = [];
 
@@ -110,22 +110,23 @@ export class SampleReader {
   }
 
   /** Adds the rows' samples to `table`: first the time and the GPU of each, and then their readings, column by column. */
-  read(rows: readonly Row[], table: SampleTable): void {
-    for (let at = 0; at < rows.length; ) {
-      const { header } = rows[at] as Row;
+  read(rows: RowBatch, table: SampleTable): void {
+    let line = 0;
+    for (const list of listsIn(rows)) {
       const unread: Unread[] = [];
-      for (let row = rows[at]; row?.header === header; row = rows[++at]) {
+      for (let at = 0; at < list.length; at++) {
+        const row = list.row(at);
         try {
-          const problem = this.addSamples(row, table, unread);
+          const problem = this.addSamples(row, at, table, unread);
           if (problem) this.skipped.reject(row, problem);
         } catch (error) {
           throw error instanceof UserError ? new UserError(`line ${row.line}: ${error.message}`) : error;
         }
       }
       table.grow();
-      for (const own of unread) own.columns.read(own.rows, table, own.places);
+      for (const { columns, picks, places } of unread) columns.read(list, picks, table, places);
+      line = list.row(list.length - 1).line;
     }
-    const line = rows.at(-1)?.line ?? 0;
     if (line > (this.head.at(-1)?.line ?? 0)) for (const columns of this.allColumns) columns.reconsider(line);
     this.lastRows = rows;
   }
@@ -165,20 +166,20 @@ export class SampleReader {
   }
 
   /** Returns why the row gives none, if it is unusable. */
-  private addSamples(row: Row, table: SampleTable, unread: Unread[]): string | undefined {
+  private addSamples(row: Row, at: number, table: SampleTable, unread: Unread[]): string | undefined {
     if (row.unended && this.mayBeCut(row)) return 'cut off';
     const stamp = this.timestamps && timeOf(row, this.timestamps);
     if (this.timestamps && stamp === undefined) {
       return `${excerpt(timeText(row))} is no time such as 2025-06-13 14:05:00`;
     }
     if (unread.length === 0)
-      unread.push(...this.columnsOf(row.header).map((columns) => ({ columns, rows: [], places: [] })));
-    for (const { columns, rows, places } of unread) {
+      unread.push(...this.columnsOf(row.header).map((columns) => ({ columns, picks: [], places: [] })));
+    for (const { columns, picks, places } of unread) {
       const gpu = columns.gpu ? this.gpus.beside(row, columns) : this.gpus.of(row, stamp);
       if (gpu === undefined) return 'no GPU index';
       if (gpu === 'other') continue;
       if (stamp !== undefined) this.checkOverlap(row, gpu, stamp);
-      rows.push(row);
+      picks.push(at);
       places.push(table.add(stamp ?? this.timeOfRound(gpu), gpu, row.line));
     }
     return undefined;
@@ -216,7 +217,7 @@ export class SampleReader {
       .find(({ place }) => place === last);
     if (!reader && !header.columns[last]?.role) return false;
     const gpu = header.at.entity ?? header.at.index ?? -1;
-    const earlier = [...this.head, ...this.lastRows].filter((row) => row.header === header && row.line < line);
+    const earlier = [...this.head, ...rowsIn(this.lastRows)].filter((row) => row.header === header && row.line < line);
     const own = earlier.filter((row) => row.cells[gpu] === cells[gpu]);
     const above = (own.length > 0 ? own : earlier).map((row) => row.cells[last] ?? '');
     return mayBeCut(cells[last] ?? '', above, reader?.isPercent ?? false);

@@ -2,7 +2,7 @@ import { bodiesOf, type Polls } from '../polls.js';
 import type { ReadOptions, Recording } from '../recording.js';
 import { type Passage, peek, splitPassages } from '../text-stream.js';
 import { Resampler } from './resampler.js';
-import type { Row } from './row.js';
+import { countOf, type Row, type RowBatch, rowsIn } from './row.js';
 import { RowReader } from './rows.js';
 import { SampleReader } from './samples.js';
 import type { SkippedRows } from './skipped-rows.js';
@@ -10,7 +10,7 @@ import type { SkippedRows } from './skipped-rows.js';
 export const LONGEST_LINE = 1024 * 1024;
 const ROWS_STUDIED = 2000;
 
-async function* rowsOf(passages: AsyncIterable<Passage>, reader: RowReader): AsyncIterable<Row[]> {
+async function* rowsOf(passages: AsyncIterable<Passage>, reader: RowReader): AsyncIterable<RowBatch> {
   for await (const passage of passages) {
     const rows = reader.read(passage);
     if (rows.length > 0) yield rows;
@@ -26,13 +26,13 @@ export function openTable(text: AsyncIterable<string>, options: ReadOptions): Pr
 
 /** Reads any log that can be given as rows under a header, so that all have the same units, times and checks. */
 export async function openRows(
-  rows: AsyncIterable<Row[]>,
+  rows: AsyncIterable<RowBatch>,
   skipped: SkippedRows,
   options: ReadOptions,
 ): Promise<Recording> {
-  const enough = (head: readonly Row[][]): boolean => head.flat().length >= ROWS_STUDIED;
+  const enough = (head: readonly RowBatch[]): boolean => countOf(head.flat()) >= ROWS_STUDIED;
   const [firstRows, allRows] = await peek(rows, enough);
-  const head = firstRows.flat();
+  const head = rowsIn(firstRows.flat());
   skipped.check();
   const { header } = head[0] as Row;
   const samples = new SampleReader(skipped, head, header, options);

@@ -59,7 +59,7 @@ class Pattern {
     if (row.to(place) - start !== this.text.length) return Number.NaN;
     this.words ??= this.maskedWords();
     const { words, from, to } = this;
-    const { bytes, words: cell } = row;
+    const { bytes, words: cell } = row.passage;
     for (let at = 0; at < words.length; at += 2) {
       if ((cell.getInt32(start + 2 * at, true) & (words[at] as number)) !== words[at + 1]) return Number.NaN;
     }

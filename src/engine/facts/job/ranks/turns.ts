@@ -129,6 +129,8 @@ function picked(values: number[], places: readonly number[]): number[] {
 
 /** `readings` has a row for each GPU, with a value every `step` seconds. */
 function turnsIn(readings: readonly number[][], step: number, reportSeconds: number): Turns | undefined {
+  // A GPU that never works takes no turn. Its mean would show that too, but only after most of the work below.
+  if (readings.some((row) => highest(row) < IDLE_LEVEL / 2)) return undefined;
   const working = whileWorking(sumsOf(readings), step);
   const seconds = working.length * step;
   const samples = seconds / Math.max(step, reportSeconds);
