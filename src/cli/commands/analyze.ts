@@ -14,12 +14,14 @@ Examples:
 
 const V8_FLAGS = [
   // With memory to spare, V8 lets garbage grow to several times what a streamed log keeps alive.
-  '--heap-growing-percent=30',
+  '--heap-growing-percent=60',
   '--semi-space-growth-factor=1',
   // A log's first rows are kept to be sorted, so V8 would put all later ones in the old generation.
   '--no-allocation-site-pretenuring',
   // Little survives a scavenge, and waking threads for it costs more than it saves.
   '--no-parallel-scavenge',
+  // Compiling takes a seventh of a long log's time. With less inlining it takes less, and the code is as quick.
+  '--max-inlined-bytecode-size-cumulative=300',
 ];
 
 export function registerAnalyze(program: Command): void {

@@ -29,6 +29,7 @@ export class ReportReadings {
   private readonly ids: (SignalId | undefined)[];
   /** Each device's position in the report's groups, or -1. */
   private readonly groupRows: number[] | undefined;
+  private isSummable: boolean | undefined;
 
   constructor(private readonly report: Report) {
     const { columns, devices, groups } = report;
@@ -75,35 +76,31 @@ export class ReportReadings {
     sums: Uint32Array,
   ): Float64Array | undefined {
     const { ids, ends } = this;
-    const { devices, columns, host, groups } = this.report;
-    const { signals, throttleReasons } = devices[row] as DeviceReport;
-    if (!columns || columns.host || host || groups || throttleReasons !== undefined) return undefined;
-    for (const _ in signals) return undefined;
+    const { devices, columns } = this.report;
+    this.isSummable ??= this.hasOnlyDeviceColumns();
+    if (!columns || !this.isSummable) return undefined;
     const cells = columns.devices.values;
-    const startOf = (column: number): number => (column * devices.length + row) * ends.length;
-    const [masks, shares] = [ids.indexOf(THROTTLE_MASK), ids.indexOf(THROTTLED)];
-    for (let at = first; masks >= 0 && at < last; at++) {
-      const share = shares < 0 ? Number.NaN : (cells[startOf(shares) + at] as number);
-      if (!Number.isNaN(cells[startOf(masks) + at]) && !(share >= 0 && share <= 1)) return undefined;
-    }
-
     for (let id = 0; id < values.length; id++) values[id] = Number.NaN;
     sums[MEMORY_PEAK] = 0;
     for (let column = 0; column < ids.length; column++) {
       const id = ids[column];
       if (id === undefined) continue;
-      if (ids.indexOf(id) !== column) return undefined;
-      const [start, maximum] = [startOf(column), MAXIMUM[id] as number];
+      const start = (column * devices.length + row) * ends.length;
+      const maximum = MAXIMUM[id] as number;
       let sum = 0;
       let highest = -1;
+      let latest = Number.NaN;
+      let oneSecond = 0;
       for (let at = first; at < last; at++) {
         const value = cells[start + at] as number;
         const seconds = (bounds[at + 1] as number) - (bounds[at] as number);
         if (!(value >= 0 && value <= maximum && seconds > 0)) continue;
-        values[id] = value;
+        if (value !== latest && id !== THROTTLE_MASK) oneSecond = sumOf(id, value, 1);
+        latest = value;
         if (value > highest) highest = value;
-        if (id !== THROTTLE_MASK) sum += sumOf(id, value, seconds);
+        sum += oneSecond * seconds;
       }
+      if (highest >= 0) values[id] = latest;
       if (id !== MEMORY_PEAK && id !== THROTTLE_MASK) sums[id] = sum;
       if (highest < 0 || (id !== MEMORY_USED && id !== MEMORY_PEAK)) continue;
       values[MEMORY_PEAK] = highest;
@@ -126,6 +123,25 @@ export class ReportReadings {
       }
       return { key, signals: peaks };
     });
+  }
+
+  /** Whether each signal has one column at most, and comes from nowhere else, not even from the clock event mask. */
+  private hasOnlyDeviceColumns(): boolean {
+    const { ids } = this;
+    const { devices, columns, host, groups } = this.report;
+    if (!columns || columns.host || host || groups) return false;
+    if (ids.some((id, column) => id !== undefined && ids.indexOf(id) !== column)) return false;
+    for (const { signals, throttleReasons } of devices) {
+      if (throttleReasons !== undefined) return false;
+      for (const _ in signals) return false;
+    }
+    const [masks, shares] = [ids.indexOf(THROTTLE_MASK), ids.indexOf(THROTTLED)];
+    const [cells, length] = [columns.devices.values, devices.length * this.ends.length];
+    for (let at = 0; masks >= 0 && at < length; at++) {
+      const share = shares < 0 ? Number.NaN : (cells[shares * length + at] as number);
+      if (!Number.isNaN(cells[masks * length + at]) && !(share >= 0 && share <= 1)) return false;
+    }
+    return true;
   }
 
   private groupCell(name: string, row: number, interval: number): number {

@@ -9,9 +9,11 @@ const NAMES = ['duty', 'memoryUsedBytes', 'memoryPeakBytes', 'memoryTotalBytes',
 const mostly = (arbitrary) => fc.option(arbitrary, { nil: Number.NaN, freq: 20 });
 const share = mostly(fc.nat(1010).map((value) => value / 1000));
 const bytes = mostly(fc.nat(80_000).map((value) => value * 1e6));
+/** A report that lacks it where there is a mask is not summed. */
+const throttled = fc.option(fc.constantFrom(0, 0.5, 1), { nil: Number.NaN, freq: 100 });
 const interval = fc.record({
   seconds: fc.constantFrom(1, 1, 1, 1, 1, 2, 20),
-  values: fc.tuple(share, bytes, bytes, bytes, share, mostly(fc.constantFrom(0, 0x40))),
+  values: fc.tuple(share, bytes, bytes, bytes, throttled, mostly(fc.constantFrom(0, 0x40))),
 });
 
 /** One report of the intervals, with their readings in columns. */
