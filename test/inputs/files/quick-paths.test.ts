@@ -91,8 +91,8 @@ it("derives from a table's columns the signals that an exporter's readings give"
   );
   const property = fc.property(given, (readings) => {
     const table = new SampleTable();
+    table.reserve(1);
     table.add(0, undefined, 1);
-    table.grow();
     const signals = signalsFrom(Object.keys(readings));
     for (const name of signals) table.column(name);
     for (const [name, value] of Object.entries(readings)) table.column(name)[0] = value;

@@ -37,17 +37,17 @@ const secondOf = (time: number): number => Math.ceil(time - 1e-4);
 const range = (from: number, to: number): number[] => Array.from({ length: to - from }, (_, at) => from + at);
 
 function usualGap({ times, gpus }: SampleTable): number | undefined {
-  const seconds = times.filter((_, place) => gpus[place] === gpus[0]).map(secondOf);
+  const seconds = gpus.flatMap((gpu, place) => (gpu === gpus[0] ? secondOf(times[place] as number) : []));
   const gaps = seconds.map((second, place) => second - (seconds[place - 1] ?? second));
   return known(median(gaps.filter((gap) => gap > 0)));
 }
 
 function inOrder(table: SampleTable): SampleTable {
-  const { times } = table;
+  const { times, length } = table;
   let at = 1;
-  while (at < times.length && (times[at] as number) >= (times[at - 1] as number)) at++;
-  if (at >= times.length) return table;
-  return table.select(range(0, times.length).sort((a, b) => (times[a] as number) - (times[b] as number)));
+  while (at < length && (times[at] as number) >= (times[at - 1] as number)) at++;
+  if (at >= length) return table;
+  return table.select(range(0, length).sort((a, b) => (times[a] as number) - (times[b] as number)));
 }
 
 /** Makes the first of one GPU's samples within a second stand for them all. */
@@ -76,6 +76,11 @@ interface NodePolls {
   name: string;
   turn: number;
   polls: Poll[];
+}
+
+function pollOf(polls: readonly Poll[], seconds: number): Poll | undefined {
+  for (const poll of polls) if (poll.seconds === seconds) return poll;
+  return undefined;
 }
 
 interface GpuState {
@@ -127,7 +132,8 @@ export class Resampler {
   /** Begins a turn, and gives the GPUs that have samples in it. */
   private gpusIn({ gpus }: SampleTable, from: number, to: number): GpuState[] {
     const turn = ++this.turn;
-    const states: GpuState[] = [];
+    const states = new Array<GpuState>(to - from);
+    let count = 0;
     for (let place = from; place < to; place++) {
       const gpu = gpus[place] as RecordedGpu;
       const state = this.gpus[gpu.serial] ?? this.begin(gpu);
@@ -139,8 +145,9 @@ export class Resampler {
       state.turn = turn;
       state.place = place;
       state.places = undefined;
-      states.push(state);
+      states[count++] = state;
     }
+    if (count < states.length) states.length = count;
     return states;
   }
 
@@ -151,7 +158,7 @@ export class Resampler {
       if (at <= spacing.last) continue;
       if (places) merge(table, places);
       const seconds = spacing.secondsBefore(at);
-      const poll = node.turn === this.turn ? node.polls.find((other) => other.seconds === seconds) : undefined;
+      const poll = node.turn === this.turn ? pollOf(node.polls, seconds) : undefined;
       if (poll) poll.places.push(place);
       else if (node.turn === this.turn) node.polls.push({ node: node.name, at, seconds, table, places: [place] });
       else {

@@ -18,6 +18,7 @@ import { PLACEHOLDER_TIME, Timestamps } from './timestamps.js';
 /** Those rows of a list in which some columns have a sample, and the place of each sample in its table. */
 interface Unread {
   columns: GpuColumns;
+  count: number;
   picks: number[];
   places: number[];
 }
@@ -117,14 +118,16 @@ export class SampleReader {
       for (let at = 0; at < list.length; at++) {
         const row = list.row(at);
         try {
-          const problem = this.addSamples(row, at, table, unread);
+          const problem = this.addSamples(row, at, list.length, table, unread);
           if (problem) this.skipped.reject(row, problem);
         } catch (error) {
           throw error instanceof UserError ? new UserError(`line ${row.line}: ${error.message}`) : error;
         }
       }
-      table.grow();
-      for (const { columns, picks, places } of unread) columns.read(list, picks, table, places);
+      for (const { columns, count, picks, places } of unread) {
+        [picks.length, places.length] = [count, count];
+        columns.read(list, picks, table, places);
+      }
       line = list.row(list.length - 1).line;
     }
     if (line > (this.head.at(-1)?.line ?? 0)) for (const columns of this.allColumns) columns.reconsider(line);
@@ -166,21 +169,31 @@ export class SampleReader {
   }
 
   /** Returns why the row gives none, if it is unusable. */
-  private addSamples(row: Row, at: number, table: SampleTable, unread: Unread[]): string | undefined {
+  private addSamples(
+    row: Row,
+    at: number,
+    rowsInList: number,
+    table: SampleTable,
+    unread: Unread[],
+  ): string | undefined {
     if (row.unended && this.mayBeCut(row)) return 'cut off';
     const stamp = this.timestamps && timeOf(row, this.timestamps);
     if (this.timestamps && stamp === undefined) {
       return `${excerpt(timeText(row))} is no time such as 2025-06-13 14:05:00`;
     }
-    if (unread.length === 0)
-      unread.push(...this.columnsOf(row.header).map((columns) => ({ columns, picks: [], places: [] })));
-    for (const { columns, picks, places } of unread) {
+    if (unread.length === 0) {
+      for (const columns of this.columnsOf(row.header))
+        unread.push({ columns, count: 0, picks: new Array(rowsInList), places: new Array(rowsInList) });
+      table.reserve(unread.length * rowsInList);
+    }
+    for (const own of unread) {
+      const { columns } = own;
       const gpu = columns.gpu ? this.gpus.beside(row, columns) : this.gpus.of(row, stamp);
       if (gpu === undefined) return 'no GPU index';
       if (gpu === 'other') continue;
       if (stamp !== undefined) this.checkOverlap(row, gpu, stamp);
-      picks.push(at);
-      places.push(table.add(stamp ?? this.timeOfRound(gpu), gpu, row.line));
+      own.picks[own.count] = at;
+      own.places[own.count++] = table.add(stamp ?? this.timeOfRound(gpu), gpu, row.line);
     }
     return undefined;
   }
