@@ -244,7 +244,7 @@ export class Registry {
 
   private list(run: Run): void {
     const byId = this.runsById.get(run.cluster) ?? new Map<string, Run[]>();
-    this.runsById.set(run.cluster, byId.set(run.identity.id, [...this.runsOf(run.cluster, run.identity.id), run]));
+    this.runsById.set(run.cluster, byId.set(run.identity.id, this.runsOf(run.cluster, run.identity.id).concat(run)));
   }
 
   private unlist(run: Run): void {

@@ -140,7 +140,7 @@ function credit(allocation: Allocation, { hour, totals }: Stretch): void {
   let row = run.hours.findLast((other) => other.hour === hour);
   if (!row) {
     row = { hour, busyHours: 0, measuredHours: 0 };
-    run.hours = [...run.hours.filter((other) => other.hour > hour - DAY), row];
+    run.hours = run.hours.filter((other) => other.hour > hour - DAY).concat(row);
   }
   row.busyHours += totals.busySum;
   row.measuredHours += measured;
