@@ -14,7 +14,7 @@ import { recordSealed } from '../src/reporting/ledger/record.js';
 import type { Answer } from '../src/reporting/render/answer.js';
 import { type Config, configSchema } from '../src/server/config.js';
 import { type Service, startService } from '../src/server/service.js';
-import { sizeYoungGeneration, tuneV8 } from '../src/server/v8-settings.js';
+import { tuneV8, watchHeap } from '../src/server/v8-settings.js';
 import { openStore } from '../src/store/open.js';
 import { type Change, PAGE } from '../src/store/store.js';
 import { silentLog } from '../src/util/log.js';
@@ -170,7 +170,7 @@ async function measure({ asker, dataDir, env, startsAt }: Trial): Promise<Times>
   tuneV8();
   const clock = new ManualClock(startsAt);
   const service = await startService({ config: configFor(dataDir), env, clock, log: silentLog, print() {} });
-  sizeYoungGeneration();
+  watchHeap();
   try {
     for (let minute = 0; minute < LIVE_MINUTES; minute += 5) await runFleetFor(service, clock, 5 * MINUTE);
     // This loads the benchmark's own HTTP client, whose start is none of the service's time.

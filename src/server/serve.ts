@@ -2,7 +2,7 @@ import { describeError, UserError } from '../util/errors.js';
 import { loadConfig, readConfig } from './config.js';
 import { createLog, secretRedactor } from './logging.js';
 import { startService } from './service.js';
-import { sizeYoungGeneration } from './v8-settings.js';
+import { watchHeap } from './v8-settings.js';
 
 /** Kubernetes allows 30 seconds. Exiting early loses nothing, since every acknowledged report is in the log. */
 const STOP_MILLISECONDS = 25_000;
@@ -36,5 +36,5 @@ export async function serve(configFile: string | undefined, env: NodeJS.ProcessE
   await starting.catch((error: unknown) => {
     throw new UserError(secretRedactor(env)(describeError(error)));
   });
-  sizeYoungGeneration();
+  watchHeap();
 }

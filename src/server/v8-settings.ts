@@ -21,29 +21,41 @@ const FLAGS = [
 const nameOf = (flag: string): string => flag.replace(/^--(no-)?|=.*/g, '').replaceAll('_', '-');
 const given = new Set([...process.execArgv, ...(process.env.NODE_OPTIONS?.split(/\s+/) ?? [])].map(nameOf));
 
-/** A flag that the operator gave to node stays as given. Call it before the service's modules are loaded. */
+const lastSet = new Map<string, string>();
+
+/** A flag that the operator gave to node stays as given. */
+function setFlag(flag: string): void {
+  const name = nameOf(flag);
+  if (given.has(name) || lastSet.get(name) === flag) return;
+  lastSet.set(name, flag);
+  setFlagsFromString(flag);
+}
+
+/** The young generation's limit cannot be set once the process runs, but whether it grows can. */
+function letYoungGenerationGrow(isAllowed: boolean): void {
+  if (!given.has('max-semi-space-size')) setFlag(`--semi-space-growth-factor=${isAllowed ? 2 : 1}`);
+}
+
+/** Call it before the service's modules are loaded, which would make the young generation grow to its limit at once. */
 export function tuneV8(): void {
-  for (const flag of FLAGS) if (!given.has(nameOf(flag))) setFlagsFromString(flag);
+  for (const flag of FLAGS) setFlag(flag);
   letYoungGenerationGrow(false);
 }
 
-// V8 lets the young generation grow to 32 MB, a sixth of a large fleet's memory, and little of that is of use here. Its
-// limit cannot be set once the process runs, but whether it grows can.
-const YOUNG = { leastBytes: 8e6, shareOfOld: 1 / 16 };
+/** V8 would let the young generation grow to 32 MB or more, and little of that is of use here. */
+const YOUNG = { leastBytes: 8e6, shareOfOld: 1 / 32 };
 const CHECK_MILLISECONDS = { growing: 100, grown: 5000 };
-let mayGrow = true;
 
-function letYoungGenerationGrow(isAllowed: boolean): void {
-  if (isAllowed === mayGrow || given.has('max-semi-space-size')) return;
-  mayGrow = isAllowed;
-  setFlagsFromString(`--semi-space-growth-factor=${isAllowed ? 2 : 1}`);
-}
+/** How far the heap may grow between full collections. A small one needs room for a report's working data. */
+const growthPercent = (oldBytes: number): number => (oldBytes < 80e6 ? 60 : oldBytes < 200e6 ? 12 : 8);
 
-/** Call it once the service has started, since loading would make the young generation grow to its limit at once. */
-export function sizeYoungGeneration(): void {
+/** Keeps the garbage collector's settings fitted to the size of the heap. Call it once the service has started. */
+export function watchHeap(): void {
   const spaces = getHeapSpaceStatistics();
-  const sizeOf = (name: string): number => spaces.find(({ space_name }) => space_name === name)?.space_size ?? 0;
-  const isSmall = sizeOf('new_space') < Math.max(YOUNG.leastBytes, sizeOf('old_space') * YOUNG.shareOfOld);
+  const [young, old] = ['new_space', 'old_space'].map((name) => spaces.find(({ space_name }) => space_name === name));
+  const oldBytes = old?.space_used_size ?? 0;
+  const isSmall = (young?.space_size ?? 0) < Math.max(YOUNG.leastBytes, oldBytes * YOUNG.shareOfOld);
   letYoungGenerationGrow(isSmall);
-  setTimeout(sizeYoungGeneration, CHECK_MILLISECONDS[isSmall ? 'growing' : 'grown']).unref();
+  setFlag(`--heap-growing-percent=${growthPercent(oldBytes)}`);
+  setTimeout(watchHeap, CHECK_MILLISECONDS[isSmall ? 'growing' : 'grown']).unref();
 }

@@ -6,8 +6,8 @@ import { isJobHolder } from './placeholders.js';
 import {
   type Allocation,
   addAllocation,
+  addDeviceTime,
   addHints,
-  addInterval,
   type DeviceState,
   dropAllocation,
   type Interval,
@@ -122,9 +122,9 @@ function extendAllocation(run: Run, deviceState: DeviceState, { from, to }: Obse
 export function applyClaims(registry: Registry, observation: Observation, mayBeFree: boolean): void {
   const claims = claimsOf(observation);
   const deviceState = registry.stateOf(observation.device);
-  if (claims?.length === 0 && mayBeFree) addInterval(deviceState.free, observation.from, observation.to);
+  if (claims?.length === 0 && mayBeFree) addDeviceTime(deviceState, 'free', observation.from, observation.to);
   if (claims?.length && deviceState.allocations.length >= MOST_ALLOCATIONS_ON_DEVICE) {
-    addInterval(deviceState.doubts, observation.from, observation.to, MINUTE);
+    addDeviceTime(deviceState, 'doubts', observation.from, observation.to, MINUTE);
     deviceState.doubt = `${MOST_ALLOCATIONS_ON_DEVICE} jobs were named on one GPU within an hour; keep each job's id and startedAt fixed`;
     return;
   }
@@ -137,7 +137,7 @@ export function applyClaims(registry: Registry, observation: Observation, mayBeF
     if (observation.report.shared || claim.job.hints?.includes('mps')) allocation.shared = true;
     const conflict = conflictOf(registry, run, claim, observation);
     if (!conflict) continue;
-    addInterval(deviceState.doubts, observation.from, observation.to);
+    addDeviceTime(deviceState, 'doubts', observation.from, observation.to);
     deviceState.doubt = conflict;
   }
 }

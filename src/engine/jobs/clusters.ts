@@ -5,7 +5,7 @@ import { applyClaims } from './claims.js';
 import { type Fragmentation, findFragmentation } from './fragmentation.js';
 import { isReserved } from './placeholders.js';
 import { noteEvidence } from './placement.js';
-import { addInterval, type Registry } from './run.js';
+import { addDeviceTime, type Registry } from './run.js';
 import type { FinishedJob, Schedule } from './schedule.js';
 import { endScheduledRun, joinSchedule, SCHEDULE_LASTS } from './scheduled-join.js';
 import { findStrandings, type Stranding } from './stranding.js';
@@ -110,8 +110,7 @@ export class Clusters {
     const reserved = isReserved(report);
     if (reserved) {
       const deviceState = this.registry.stateOf(device);
-      deviceState.reserved ??= [];
-      addInterval(deviceState.reserved, observation.from, observation.to, MINUTE);
+      addDeviceTime(deviceState, 'reserved', observation.from, observation.to, MINUTE);
     }
     const isScheduled = this.isScheduled(cluster.name);
     // Without a scheduler there is nothing to check, but a fix may still name one of the processes.

@@ -142,6 +142,21 @@ export function addInterval(intervals: Interval[], from: number, to: number, bri
   intervals.splice(0, intervals.length, ...kept);
 }
 
+/** Most devices have no free time or doubts, and share this list until they do. */
+const NO_INTERVALS: Interval[] = [];
+
+export function addDeviceTime(
+  deviceState: DeviceState,
+  kind: 'free' | 'doubts' | 'reserved',
+  from: number,
+  to: number,
+  bridge = 0,
+): void {
+  const intervals = deviceState[kind];
+  if (intervals?.length) addInterval(intervals, from, to, bridge);
+  else deviceState[kind] = [{ from, to }];
+}
+
 export function lastHeldAt(run: Run): number {
   return run.allocations.reduce((latest, allocation) => Math.max(latest, allocation.to), run.scheduled?.to ?? 0);
 }
@@ -163,6 +178,7 @@ export function gpusHeld(run: Run): number {
 }
 
 const MAX_HINTS = 32;
+const SMALL_JOB = 16;
 
 export type SavedDeviceState = Omit<DeviceState, 'device' | 'allocations'> & {
   allocations: (Omit<Allocation, 'run' | 'deviceState'> & { run: string })[];
@@ -179,7 +195,9 @@ export class Registry {
 
   stateOf(device: Device): DeviceState {
     const known = this.deviceStates.get(device);
-    return known ?? insert(this.deviceStates, device, { device, allocations: [], free: [], doubts: [], evidence: {} });
+    if (known) return known;
+    const deviceState = { device, allocations: [], free: NO_INTERVALS, doubts: NO_INTERVALS, evidence: {} };
+    return insert(this.deviceStates, device, deviceState);
   }
 
   running(): Run[] {
@@ -236,6 +254,7 @@ export class Registry {
   /** Restore the runs first, since a saved allocation refers to its run by key. */
   restoreDeviceState(device: Device, { allocations, ...rest }: SavedDeviceState): void {
     const deviceState = Object.assign(this.stateOf(device), rest);
+    for (const kind of ['free', 'doubts'] as const) if (rest[kind].length === 0) deviceState[kind] = NO_INTERVALS;
     for (const saved of allocations) {
       const run = this.runs.get(saved.run);
       if (run) Object.assign(addAllocation(run, deviceState, saved.from, saved.to), saved, { run });
@@ -260,8 +279,9 @@ export function addAllocation(run: Run, deviceState: DeviceState, from: number, 
   const initial = { startedAt: 0, role: undefined, shared: undefined, over: false };
   const sealed = { busyHours: 0, measuredHours: 0, idleMinutes: 0, longIdle: false };
   const allocation: Allocation = { run, deviceState, from, to, ...initial, ...sealed };
-  run.allocations.push(allocation);
-  // `push` would make V8 reserve room for 17 elements on every device.
+  // `push` would make V8 reserve room for 17 elements on every device and in every small job.
+  if (run.allocations.length < SMALL_JOB) run.allocations = run.allocations.concat(allocation);
+  else run.allocations.push(allocation);
   deviceState.allocations = deviceState.allocations.concat(allocation);
   run.stale = true;
   return allocation;

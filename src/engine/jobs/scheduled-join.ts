@@ -2,7 +2,7 @@ import { groupBy } from '../../util/statistics.js';
 import { MINUTE } from '../../util/time.js';
 import { type Fleet, type FleetNode, schedulableDevices, shortName } from '../telemetry/fleet.js';
 import { type JobOnNode, type Placement, placeJobs } from './placement.js';
-import { type Allocation, addAllocation, addHints, addInterval, type Registry, type Run } from './run.js';
+import { type Allocation, addAllocation, addDeviceTime, addHints, type Registry, type Run } from './run.js';
 import type { Schedule } from './schedule.js';
 
 /** A schedule older than this no longer says which job holds which device. */
@@ -135,11 +135,11 @@ export function joinSchedule(
           if (use.id === undefined || job.ids.includes(use.id)) addHints(job.run, use.hints);
         }
       }
-      if (free) addInterval(deviceState.free, since, now);
+      if (free) addDeviceTime(deviceState, 'free', since, now);
       // A job that started between two polls found the device free.
       const takenAt = Math.min(...deviceState.allocations.filter(({ over }) => !over).map(({ from }) => from));
-      if (active.length > 0 && takenAt > since) addInterval(deviceState.free, since, takenAt);
-      if (doubt) addInterval(deviceState.doubts, since, now);
+      if (active.length > 0 && takenAt > since) addDeviceTime(deviceState, 'free', since, takenAt);
+      if (doubt) addDeviceTime(deviceState, 'doubts', since, now);
       deviceState.doubt = doubt;
     }
   }

@@ -3,7 +3,7 @@ import { cardOf, shortModelName } from '../../hardware/cards.js';
 import { migShare } from '../../hardware/partitions.js';
 import type { ReadingPools } from './array-pool.js';
 import { THROTTLE_MASK } from './readings.js';
-import { RECENT_SLOTS, RecentDuty } from './recent-duty.js';
+import { RecentDuty } from './recent-duty.js';
 import type { DeviceFault, DeviceReport } from './report.js';
 import { type SignalId, signalId } from './signals.js';
 import { type SavedTrack, Track } from './track.js';
@@ -80,7 +80,7 @@ export class Device {
     const shared = { model: interned(info.model), xids: info.xids.length > 0 ? info.xids : NO_XIDS };
     this.info = Object.assign(new DeviceInfo(), info, shared);
     this.tracks = tracks.map((saved) => Track.restore({ ...saved, source: interned(saved.source) }, pools.tracks));
-    this.recentDuty = new RecentDuty(pools.recentDuty.take(RECENT_SLOTS));
+    this.recentDuty = new RecentDuty(pools.recentDuty);
     this.lookUpHardware();
   }
 
@@ -157,7 +157,7 @@ export class Device {
   /** Gives its readings' memory back to the pools, for a device that is forgotten. */
   empty(): void {
     for (const track of this.tracks) track.empty();
-    this.pools.recentDuty.giveBack(this.recentDuty.slots);
+    this.recentDuty.release();
     this.recentDuty = new RecentDuty();
     this.changedFrom = 0;
   }

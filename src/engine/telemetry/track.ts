@@ -116,10 +116,10 @@ export class Track {
 
   constructor(
     readonly source: string,
-    private readonly pool = new ArrayPool<Uint16Array>(Uint16Array),
+    private readonly pool = new ArrayPool(),
   ) {}
 
-  static restore({ source, signals, cells }: SavedTrack, pool?: ArrayPool<Uint16Array>): Track {
+  static restore({ source, signals, cells }: SavedTrack, pool?: ArrayPool): Track {
     const track = new Track(source, pool);
     track.layout = layoutOf(signals);
     track.cells = track.pool.take(cells.length);
