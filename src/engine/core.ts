@@ -209,7 +209,10 @@ export class Core implements FleetView {
   }
 
   async runningUsers(): Promise<string[]> {
-    return [...new Set(this.state.registry.running().flatMap(({ identity }) => identity.user ?? []))];
+    const users = new Set<string>();
+    for (const { endedAt, identity } of this.state.registry.runs.values())
+      if (endedAt === undefined && identity.user !== undefined) users.add(identity.user);
+    return [...users];
   }
 
   async justEndedJobs(isWanted = everyJob): Promise<JobSummary[]> {
@@ -282,7 +285,9 @@ export class Core implements FleetView {
     const views = new JobViews(this.state);
     const yielder = new Yielder();
     const summaries: JobSummary[] = [];
-    for (const run of [...this.state.registry.runs.values()].filter(isWanted)) {
+    const wanted: Run[] = [];
+    for (const run of this.state.registry.runs.values()) if (isWanted(run)) wanted.push(run);
+    for (const run of wanted) {
       summaries.push(views.summary(run));
       await yielder.after(run.allocations.length);
     }

@@ -1,10 +1,20 @@
-import { expect, test } from 'vitest';
-import { usageRecord, withSm } from '../reporting/ledger/support.js';
-import { startBot } from './bot.js';
+import { expect, it, vi } from 'vitest';
+import { recentAccounts } from '../../src/slack/recent-accounts.js';
+import { MemoryRecords } from '../../src/store/memory-records.js';
+import { ManualClock } from '../../src/util/time.js';
+import { MONDAY_NOON, ScriptedFleet } from '../alerting/fleet.js';
 
-test("an account that only the lookup command knows stays its owner's after its last job", async () => {
-  const { bot, slack, fleet } = await startBot({ owners: { command: ['printf', 'user1@example.org%.0s', '{user}'] } });
-  const job = fleet.run('4821', { user: 'u1042', endedAt: bot.clock.now() - 60 });
-  fleet.pendingUsage = async () => [usageRecord(job.startedAt, withSm({ idle: 2 }), job)];
-  expect((await slack.command('user1', 'jobs 7d')).text).toContain('4821');
+it('commands share one reading of the ledger, and wait for no later one', async () => {
+  const clock = new ManualClock(MONDAY_NOON);
+  const fleet = new ScriptedFleet(clock);
+  const context = { records: new MemoryRecords(), fleet, clock, config: { exemptions: [] } };
+  const pendingUsage = vi.spyOn(fleet, 'pendingUsage').mockResolvedValue([]);
+  await Promise.all(Array.from({ length: 10 }, () => recentAccounts(context)));
+  expect(pendingUsage).toHaveBeenCalledTimes(1);
+
+  clock.time += 600;
+  fleet.run('1', { user: 'newcomer' }).endedAt = clock.time;
+  pendingUsage.mockReturnValue(new Promise(() => {}));
+  expect(await recentAccounts(context)).toEqual(['newcomer']);
+  await vi.waitFor(() => expect(pendingUsage).toHaveBeenCalledTimes(2));
 });
