@@ -14,8 +14,6 @@ const FLAGS = [
   // Optimising the HTTP client's WebAssembly parser takes memory that the process never gives back.
   '--no-wasm-tier-up',
   '--no-wasm-dynamic-tiering',
-  // Optimising code that is only lukewarm costs more than it saves. Later releases of Node have a cheap compiler for it.
-  ...(process.versions.node.startsWith('20.') ? ['--interrupt-budget=1000000'] : []),
 ];
 
 const nameOf = (flag: string): string => flag.replace(/^--(no-)?|=.*/g, '').replaceAll('_', '-');
