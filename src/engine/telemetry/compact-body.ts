@@ -1,12 +1,13 @@
 import { Unpackr } from 'msgpackr';
 import { z } from 'zod';
+import { sum } from '../../util/statistics.js';
 import type { Columns, ReadingTable } from './columns.js';
 import { type DeviceReport, REPORT_LIMITS, REPORT_PARTS, type Report, type ReportBody } from './report.js';
 
 // Version 2 of the report format. It is MessagePack, and each report has its readings in columns.
 
 export const COMPACT_TYPE = 'application/msgpack';
-export const COMPACT_LIMITS = { bytes: 256 << 10, columns: 64 };
+export const COMPACT_LIMITS = { bytes: 256 << 10, columns: 64, deviceIntervals: 65_536 };
 /** A sender lists this in `accepts` to be told whether the service takes version 2. */
 export const ACCEPTS_COMPACT = 'compact';
 
@@ -68,7 +69,15 @@ export const compactBodySchema = z.strictObject({
   source: id,
   sentAt: time.optional(),
   accepts: z.array(id).max(16).optional(),
-  reports: z.array(compactReport).max(REPORT_LIMITS.reportsInBody),
+  reports: z
+    .array(compactReport)
+    .max(REPORT_LIMITS.reportsInBody)
+    // Without any columns, a small body could stand for millions of readings.
+    .refine(
+      (reports) =>
+        sum(reports.map(({ devices, ends }) => devices.length * ends.length)) <= COMPACT_LIMITS.deviceIntervals,
+      `the devices times the intervals come to over ${COMPACT_LIMITS.deviceIntervals}; send fewer at a time`,
+    ),
 });
 
 export type CompactBody = z.output<typeof compactBodySchema>;

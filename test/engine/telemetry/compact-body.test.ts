@@ -115,6 +115,13 @@ describe('a compact body', () => {
     expect(() => validCompactBody(pack(body))).toThrow(message);
   });
 
+  it('cannot stand for millions of readings', () => {
+    const ends = Array.from({ length: 3600 }, (_, at) => START + at + 1);
+    const devices = Array.from({ length: 1024 }, (_, index) => ({ index }));
+    const reports = [{ from: START, ends, devices, deviceReadings: { names: [], values: Buffer.alloc(0) } }];
+    expect(() => validCompactBody(pack({ ...unpackCompact(bytes), reports }))).toThrow('send fewer at a time');
+  });
+
   it('cannot claim a tie to a node', () => {
     const tie = { token: 'x', toNode: true };
     expect(() => validCompactBody(pack({ ...unpackCompact(bytes), tie }))).toThrow('tie: unknown key');

@@ -19,13 +19,14 @@ import { steadyBody } from '../../support/service.js';
 const START = Date.UTC(2026, 2, 2, 9) / 1000;
 const BUSY = { duty: 1, smActive: 0.8, memoryUsedBytes: 6e10, memoryTotalBytes: 8.5e10 };
 const IDLE = { ...BUSY, duty: 0, smActive: 0 };
+const TOKEN = 'a-token-for-this-test-alone';
 const AGENT = { cluster: 'default', source: 'agent', accepts: ['pace', 'compact'] };
 
 /** Posts go to the last replica, which with Redis is a follower. */
-async function startSite(kind: string) {
+async function startSite(kind: string, settings = {}) {
   const site = await newSite(kind);
   const clock = new ManualClock(START);
-  const config = { ...configSchema.parse({ listen: '127.0.0.1:0' }), ...site.config };
+  const config = { ...configSchema.parse({ listen: '127.0.0.1:0', ...settings }), ...site.config };
   const replicas = [];
   onTestFinished(() => Promise.all(replicas.map((replica) => replica.stop())));
   while (replicas.length < (kind === 'redis' ? 2 : 1))
@@ -44,7 +45,7 @@ async function startSite(kind: string) {
   async function post(body) {
     const request =
       body instanceof Uint8Array
-        ? { body, headers: { 'content-type': 'application/msgpack' } }
+        ? { body, headers: { 'content-type': 'application/msgpack', authorization: `Bearer ${TOKEN}` } }
         : { body: JSON.stringify(body) };
     return (await fetch(`${replicas.at(-1).url}/v1/reports`, { method: 'POST', ...request })).json();
   }
@@ -67,6 +68,18 @@ describe.each(STORE_KINDS)('with the %s store', (kind) => {
       { id: '2', gpus: 8, findings: [{ rule: 'idle-gpus' }] },
       { id: '1', findings: [] },
     ]);
+  });
+
+  it('a compact body names no owner that its token may not, by name or by uid', async () => {
+    const tokenFile = join(tempFolder(), 'token');
+    writeFileSync(tokenFile, TOKEN);
+    const { leader, bodyOf, post, get } = await startSite(kind, { agentTokens: [{ tokenFile, users: ['user2'] }] });
+    const byUid = bodyOf(2);
+    for (const report of byUid.reports)
+      report.devices = [{ index: 0, signals: BUSY, processes: [{ pid: 7, uid: 1001 }] }];
+    for (const body of [bodyOf(1), byUid]) expect(await post(compactBytes(body))).toMatchObject({ accepted: 4 });
+    await leader.tick();
+    expect((await get('/v1/jobs')).jobs.map(({ user }) => user)).toEqual([null, null]);
   });
 
   it('a large fleet posts once a minute, but for the nodes of jobs with a finding or a watch', async () => {

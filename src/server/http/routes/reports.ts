@@ -66,7 +66,9 @@ export function reportsRoute(app: FastifyInstance, context: RouteContext): void 
       const wallTime = clock.wallNow() - (clock.now() - receivedAt) / clock.scale;
       if (clockCorrection(body, wallTime) !== 0) throw unavailable('the service was paused');
     }
-    const { accepted, dropped } = await ingester.submit(body, receivedAt, barred === undefined ? compact : undefined);
+    // A token's list of users can also remove uids, which the bytes as posted would still have.
+    const asPosted = barred === undefined && !binding.users ? compact : undefined;
+    const { accepted, dropped } = await ingester.submit(body, receivedAt, asPosted);
     const tasks = body.accepts?.includes('profile') ? await context.tasks?.tasksFor(body) : undefined;
     const terms = await pacer.termsFor(body);
     return { accepted, dropped, ...terms, tasks: tasks?.length ? tasks : undefined };
