@@ -20,6 +20,7 @@ export type Counts = Record<'delivered' | 'failed' | 'slowest', number>;
 
 interface Agent {
   serial: number;
+  keepsConnection: boolean;
   socket?: Socket;
   reportedUntil: number;
   /** What the service last answered. */
@@ -31,8 +32,9 @@ interface Agent {
 
 /** One loopback address has ports for fewer connections than a large fleet makes. */
 const CONNECTIONS_FROM_ADDRESS = 4096;
-/** A process may have only so many files open, so the nodes beyond these connect for each post. */
+/** A process may have only so many files open, so the agents beyond these, of all systems, connect for each post. */
 const MOST_KEPT_CONNECTIONS = 16_384;
+let agentCount = 0;
 const PREPARING_MILLISECONDS = 4;
 
 const now = (): number => Date.now() / 1000;
@@ -57,7 +59,8 @@ export class Agents {
     const start = Math.max(now(), reportedUntil + 1);
     for (const serial of site.nodes.keys()) {
       const dueAt = start + (serial * REPORT_SECONDS) / site.nodes.length;
-      this.schedule({ serial, reportedUntil, terms: {}, next: { dueAt, until: Math.floor(dueAt) } });
+      const keepsConnection = agentCount++ < MOST_KEPT_CONNECTIONS;
+      this.schedule({ serial, keepsConnection, reportedUntil, terms: {}, next: { dueAt, until: Math.floor(dueAt) } });
     }
     setInterval(() => this.prepareSome(), 1);
   }
@@ -148,7 +151,7 @@ export class Agents {
       agent.reportedUntil = agent.next.until;
       agent.terms = JSON.parse(answer.slice(answer.indexOf('\r\n\r\n')));
     } else totals.failed++;
-    if (agent.serial >= MOST_KEPT_CONNECTIONS) agent.socket?.end();
+    if (!agent.keepsConnection) agent.socket?.end();
     this.scheduleNext(agent);
   }
 }
