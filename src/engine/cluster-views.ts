@@ -7,28 +7,27 @@ import { nodeFinder } from './jobs/scheduled-join.js';
 import type { State } from './state.js';
 import type { Device } from './telemetry/device.js';
 import { type FleetNode, PRESENT_FOR, schedulableDevices } from './telemetry/fleet.js';
-import { SIGNAL_NAMES, type Signals, signalId } from './telemetry/signals.js';
+import { SIGNAL_NAMES, type SignalId, type Signals, signalId } from './telemetry/signals.js';
 import type { ClusterSummary } from './views.js';
 
 const MOST_PROBLEMS = 50;
 
 const RECENT_MINUTES = 3;
 
+const [MEMORY_TOTAL, POWER_LIMIT] = [signalId('memoryTotalBytes'), signalId('powerLimitWatts')];
+
+function hasReported(device: Device, id: SignalId, minute: number): boolean {
+  if (id === MEMORY_TOTAL) return device.info.memoryTotalBytes !== undefined;
+  if (id === POWER_LIMIT) return device.info.powerLimitWatts !== undefined;
+  return !Number.isNaN(device.highest(id, minute - RECENT_MINUTES + 1, minute + 1));
+}
+
 /** For each signal, how many of the devices reported it in the last few minutes. */
 function signalCounts(devices: readonly Device[], minute: number): Signals {
   const counts = new Uint32Array(SIGNAL_NAMES.length);
-  const [memoryTotal, powerLimit] = [signalId('memoryTotalBytes'), signalId('powerLimitWatts')];
   for (const device of devices) {
-    for (let id = 0; id < counts.length; id++) {
-      let isReported =
-        id === memoryTotal
-          ? device.info.memoryTotalBytes !== undefined
-          : id === powerLimit && device.info.powerLimitWatts !== undefined;
-      // The oldest minute is tried first, since the latest may have no report yet.
-      for (let back = device.has(id) ? RECENT_MINUTES - 1 : -1; back >= 0 && !isReported; back--)
-        isReported = !Number.isNaN(device.read(id, minute - back));
-      if (isReported) counts[id] = (counts[id] as number) + 1;
-    }
+    for (let id = 0; id < counts.length; id++)
+      if (hasReported(device, id, minute)) counts[id] = (counts[id] as number) + 1;
   }
   return Object.fromEntries(SIGNAL_NAMES.flatMap((name, id) => (counts[id] ? [[name, counts[id]]] : [])));
 }

@@ -1,6 +1,7 @@
 import type { Card } from '../../hardware/card-file.js';
 import { cardOf, shortModelName } from '../../hardware/cards.js';
 import { migShare } from '../../hardware/partitions.js';
+import { known } from '../../util/statistics.js';
 import type { ReadingPools } from './array-pool.js';
 import { THROTTLE_MASK } from './readings.js';
 import { RecentDuty } from './recent-duty.js';
@@ -14,8 +15,6 @@ const MAX_XIDS = 32;
 const DUTY = signalId('duty');
 const MEMORY_TOTAL = signalId('memoryTotalBytes');
 const POWER_LIMIT = signalId('powerLimitWatts');
-
-const known = (value: number | undefined): number | undefined => (Number.isNaN(value) ? undefined : value);
 
 /**
  * What is known of a GPU or MIG instance besides its readings. It is plain data, stored as it is. It is a class so that
@@ -174,10 +173,10 @@ export class Device {
     const { memoryTotalBytes, powerLimitWatts } = info;
     info.lastSeenAt = to;
     info.reportSeconds = to - from;
-    info.throttleReasons = known(values[THROTTLE_MASK]) ?? info.throttleReasons;
-    info.powerLimitWatts = known(values[POWER_LIMIT]) ?? info.powerLimitWatts;
+    info.throttleReasons = known(values[THROTTLE_MASK] as number) ?? info.throttleReasons;
+    info.powerLimitWatts = known(values[POWER_LIMIT] as number) ?? info.powerLimitWatts;
     if (info.powerLimitWatts !== powerLimitWatts) this.changedFrom = 0;
-    info.memoryTotalBytes = known(values[MEMORY_TOTAL]) ?? memoryTotalBytes;
+    info.memoryTotalBytes = known(values[MEMORY_TOTAL] as number) ?? memoryTotalBytes;
     const resized = info.memoryTotalBytes !== memoryTotalBytes && (info.gpuInstance !== undefined || !memoryTotalBytes);
     if (resized) this.lookUpHardware();
   }
