@@ -201,6 +201,8 @@ else {
 }
 const unsound = results.filter((result) => result.missed.length > 0 || result.failed > 0);
 for (const { system, failed, missed } of unsound) {
-  console.error(`${system} refused ${failed} reports, and missed ${JSON.stringify(missed.slice(0, 10))}`);
+  const failures = JSON.stringify(counts[system]?.failures);
+  console.error(`${system} refused ${failed} reports ${failures}, and missed ${JSON.stringify(missed.slice(0, 10))}`);
+  for (const { output } of systems.find(({ name }) => name === system)?.programs ?? []) console.error(output);
 }
 process.exit(unsound.length > 0 ? 1 : 0);

@@ -1,4 +1,5 @@
 import { connect, type Socket } from 'node:net';
+import PQueue from 'p-queue';
 import { ACCEPTS_COMPACT, COMPACT_TYPE } from '../../src/engine/telemetry/compact-body.js';
 import { ACCEPTS_PACE } from '../../src/engine/telemetry/pace.js';
 import type { Pace } from '../../src/server/ingest/pacer.js';
@@ -16,7 +17,12 @@ export interface Target {
 }
 
 /** One system's reports or scrapes since the counts were last taken. `slowest` is in seconds. */
-export type Counts = Record<'delivered' | 'failed' | 'slowest', number>;
+export interface Counts extends Record<'delivered' | 'failed' | 'slowest', number> {
+  /** How many posts failed in each way. */
+  failures: Record<string, number>;
+}
+
+export const noCounts = (): Counts => ({ delivered: 0, failed: 0, slowest: 0, failures: {} });
 
 interface Agent {
   serial: number;
@@ -35,6 +41,8 @@ const CONNECTIONS_FROM_ADDRESS = 4096;
 /** A process may have only so many files open, so the agents beyond these, of all systems, connect for each post. */
 const MOST_KEPT_CONNECTIONS = 16_384;
 let agentCount = 0;
+/** Those take turns, and the wait counts towards the time of the answer. */
+const passingConnections = new PQueue({ concurrency: 1024 });
 const PREPARING_MILLISECONDS = 4;
 
 const now = (): number => Date.now() / 1000;
@@ -125,20 +133,30 @@ export class Agents {
     for (const agent of agents) this.prepare(agent);
     for (const agent of agents) {
       agent.sentAt = now();
-      agent.socket ??= this.connect(agent);
-      agent.socket.write(this.prepare(agent));
+      if (agent.keepsConnection) this.post(agent);
+      else passingConnections.add(() => new Promise((resolve) => this.post(agent).on('close', resolve)));
     }
+  }
+
+  private post(agent: Agent): Socket {
+    agent.socket ??= this.connect(agent);
+    agent.socket.write(this.prepare(agent));
+    return agent.socket;
   }
 
   private connect(agent: Agent): Socket {
     const localAddress = `127.0.0.${1 + Math.floor(agent.serial / CONNECTIONS_FROM_ADDRESS)}`;
-    return connect({ port: this.target.port, host: '127.0.0.1', localAddress, noDelay: true })
+    let failure = 'the connection was closed';
+    const socket = connect({ port: this.target.port, host: '127.0.0.1', localAddress, noDelay: true })
       .on('data', (answer) => this.finishPost(agent, answer.toString('latin1')))
-      .on('error', () => {})
+      .on('error', ({ code, syscall }: NodeJS.ErrnoException) => (failure = `${syscall} ${code}`))
       .on('close', () => {
+        // The agent may have moved on to its next connection.
+        if (agent.socket !== socket) return;
         agent.socket = undefined;
-        this.finishPost(agent, '');
+        this.finishPost(agent, failure);
       });
+    return socket;
   }
 
   private finishPost(agent: Agent, answer: string): void {
@@ -150,8 +168,16 @@ export class Agents {
       totals.delivered += agent.next.reports ?? 0;
       agent.reportedUntil = agent.next.until;
       agent.terms = JSON.parse(answer.slice(answer.indexOf('\r\n\r\n')));
-    } else totals.failed++;
-    if (!agent.keepsConnection) agent.socket?.end();
+    } else {
+      const failure = answer.replace(/\r\n.*\r\n/s, ' ');
+      totals.failed++;
+      totals.failures[failure] = (totals.failures[failure] ?? 0) + 1;
+    }
+    if (!agent.keepsConnection) {
+      // A reset leaves no port waiting for a minute, and there are too few for that.
+      agent.socket?.resetAndDestroy();
+      agent.socket = undefined;
+    }
     this.scheduleNext(agent);
   }
 }

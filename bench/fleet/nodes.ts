@@ -2,7 +2,7 @@
 // gpu-waste that takes posted reports, runs an agent on each node.
 import { createServer } from 'node:http';
 import { listen } from '../shared/processes.js';
-import { Agents, type Counts, type Target } from './agents.js';
+import { Agents, type Counts, noCounts, type Target } from './agents.js';
 import { REPORT_SECONDS, type Shape, Site } from './site.js';
 
 export type FleetRequest = { agentsFor: Target } | { takeCounts: true };
@@ -13,7 +13,7 @@ const now = (): number => Date.now() / 1000;
 const counts = new Map<string, Counts>();
 
 function countsOf(name: string): Counts {
-  const totals = counts.get(name) ?? { delivered: 0, failed: 0, slowest: 0 };
+  const totals = counts.get(name) ?? noCounts();
   counts.set(name, totals);
   return totals;
 }
@@ -34,6 +34,6 @@ process.on('disconnect', () => process.exit());
 process.on('message', (request: FleetRequest) => {
   if ('agentsFor' in request) return void new Agents(site, request.agentsFor, countsOf(request.agentsFor.name));
   process.send?.(Object.fromEntries(counts));
-  for (const totals of counts.values()) Object.assign(totals, { delivered: 0, failed: 0, slowest: 0 });
+  for (const totals of counts.values()) Object.assign(totals, noCounts());
 });
 process.send?.(hasExporters ? await Promise.all(site.nodes.map((_, serial) => startExporter(serial))) : []);

@@ -54,7 +54,8 @@ export class Program {
   readonly child: ChildProcessWithoutNullStreams;
   private readonly name: string;
   private readonly exited: Promise<number | null>;
-  private output = '';
+  /** The end of what it has printed. */
+  output = '';
 
   constructor([program = '', ...args]: readonly string[], env: NodeJS.ProcessEnv = {}) {
     this.name = [program, ...args.slice(0, 3)].join(' ');
