@@ -1,10 +1,11 @@
 import { type Logger, LogLevel, webApi } from '@slack/bolt';
-import { type Dispatcher, fetch } from 'undici';
+import type { Dispatcher } from 'undici';
 import { NotDelivered } from '../../alerting/transports/transport.js';
 import { describeError } from '../../util/errors.js';
 import type { Log } from '../../util/log.js';
 import { steadyMilliseconds } from '../../util/time.js';
 import { type Rate, TokenBuckets } from '../../util/token-bucket.js';
+import { fetchThrough } from './http.js';
 import { Refused } from './refusals.js';
 
 /** Slack's published limits, in calls a minute. */
@@ -95,12 +96,7 @@ export class SlackApi {
       retryConfig: { retries: 0 },
       rejectRateLimitedCalls: true,
       timeout,
-      fetch: (address, init) =>
-        fetch(address, {
-          ...(init as Parameters<typeof fetch>[1]),
-          dispatcher,
-          signal: init?.signal ?? AbortSignal.timeout(timeout),
-        }),
+      fetch: fetchThrough(dispatcher, timeout),
     };
   }
 
