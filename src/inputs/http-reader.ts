@@ -4,7 +4,7 @@ import type { Dispatcher } from 'undici';
 import { errorCode } from '../util/errors.js';
 import { readSecretFile } from '../util/files/text-file.js';
 import { formatBytes, formatDuration } from '../util/format.js';
-import { createDispatcher } from '../util/http-client.js';
+import { type Connections, createDispatcher } from '../util/http-client.js';
 import type { Access } from './config.js';
 
 export class ResponseTooLarge extends Error {}
@@ -15,12 +15,10 @@ const CLOSED = ['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE'];
 type RawResponse = { status: number; type: string; gzipped: boolean; body: Buffer };
 type Posted = { headers: Record<string, string>; body: Buffer };
 
-export interface ReaderOptions {
+export interface ReaderOptions extends Connections {
   timeout: number;
   maxBytes: number;
   headers: Record<string, string>;
-  /** How long an idle connection is kept open. The default is a few seconds. */
-  idleMilliseconds?: number;
 }
 
 function authorization({ tokenFile, username, passwordFile }: Access): Record<string, string> {
@@ -29,6 +27,9 @@ function authorization({ tokenFile, username, passwordFile }: Access): Record<st
   const password = passwordFile ? readSecretFile(passwordFile) : '';
   return { authorization: `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}` };
 }
+
+/** Most scrapes come in one chunk, and a copy of each would make the garbage collector run far more often. */
+const joined = (chunks: Buffer[]): Buffer => (chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks));
 
 /** What to tell an operator about a status that is not 200. */
 export function describeStatus(status: number): string {
@@ -48,7 +49,7 @@ export class HttpReader {
     private readonly options: ReaderOptions,
   ) {
     this.readCredentials();
-    this.dispatcher = createDispatcher(env, access, options.idleMilliseconds);
+    this.dispatcher = createDispatcher(env, access, options);
   }
 
   /** Call this before each round, because tokens are rotated while the service runs. */
@@ -126,7 +127,7 @@ export class HttpReader {
             if (size > maxBytes) controller.abort(this.tooLarge());
             else chunks.push(chunk);
           },
-          onResponseEnd: () => resolve({ status, type, gzipped, body: Buffer.concat(chunks) }),
+          onResponseEnd: () => resolve({ status, type, gzipped, body: joined(chunks) }),
           onResponseError: (_, error) => reject(error),
         },
       );

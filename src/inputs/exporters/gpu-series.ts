@@ -115,6 +115,7 @@ export function identifySeries(labels: Labels, nodeLabel?: string): GpuSeries | 
   if (names.index === undefined && !names.uuid?.startsWith('GPU-')) return undefined;
   const cardKey = names.uuid ?? `${vendor} ${names.index}`;
   const deviceKey = names.gpuInstance === undefined ? cardKey : `${cardKey}/${names.gpuInstance}`;
-  const holders = [podOf(labels), slurmJobOf(labels)].filter((holder) => holder !== undefined);
+  // `filter` alone would leave room for 17 holders in every series.
+  const holders = [podOf(labels), slurmJobOf(labels)].filter((holder) => holder !== undefined).slice();
   return { vendor, cardKey, deviceKey, names, node: nodeOf(labels, nodeLabel), holders };
 }

@@ -53,7 +53,7 @@ function adviceFor(devices: InspectedDevice[], exporters: string[]): string[] {
 export function inspectScrape(text: string, formats?: readonly ExporterFormat[]): ScrapeInspection {
   if (!LOOKS_LIKE_A_SCRAPE.test(text))
     throw new UserError("not an exporter's /metrics page or Slurm's JSON; for a GPU log, use gpu-waste analyze");
-  const { nodes, badLines } = new ScrapeReader(new Catalogue(formats), true).read(text, 0, 1);
+  const { nodes, badLines } = new ScrapeReader(new Catalogue(formats), { everySeries: true }).read(text, 0, 1);
   const devices = nodes.flatMap(({ node, report }) =>
     report.devices.map(({ uuid, ...device }) => ({
       uuid: uuid ?? null,

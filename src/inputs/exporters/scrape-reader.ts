@@ -1,146 +1,12 @@
-import { holderId } from '../../engine/jobs/claims.js';
-import { type DeviceReport, type Holder, REPORT_LIMITS, type Report } from '../../engine/telemetry/report.js';
+import type { Report } from '../../engine/telemetry/report.js';
 import { insert } from '../../util/statistics.js';
-import { DAY } from '../../util/time.js';
-import { type Field, type ReadingName, type Readings, readField, signalsOf } from './dcgm-fields.js';
 import { parseLabels, type Sample, scanExposition } from './exposition.js';
 import { type Catalogue, KNOWN_METRICS, type Metric } from './formats/catalogue.js';
 import { identifyOthers, type OtherSeries } from './formats/other-series.js';
 import { relabel } from './formats/relabel.js';
 import { type GpuSeries, identifySeries } from './gpu-series.js';
-
-interface Device {
-  series: GpuSeries;
-  /** The series that was added last, whose holders need not be added again. */
-  lastSeries: GpuSeries | undefined;
-  readings: Readings;
-  /** Readings labelled with a job or pod. On a shared GPU they are copies or parts, so unlabelled ones win. */
-  heldReadings?: Readings;
-  holders?: Map<string, Holder>;
-  /** Each container's part of each reading, where the holders have only fractions of the device. */
-  fractions?: Map<string, [ReadingName, number]>;
-}
-
-/** These describe the entire card, and are repeated on each of its MIG instances. */
-const BOARD_READINGS: ReadingName[] = ['powerWatts', 'powerLimitWatts', 'requestedPowerLimitWatts', 'lastXid'];
-const CLOCK_READINGS: ReadingName[] = ['smClockHertz', 'maxSmClockHertz', 'throttleReasons'];
-
-const PERCENT_AS_RATIO =
-  'DCGM_FI_DEV_GPU_UTIL_RATIO is above 1, so it is ignored; before exporter 4.9, list DCGM_FI_DEV_GPU_UTIL instead';
-
-/** Replaces a partitioned card by its instances; the first of them carries the board's readings. */
-function foldCard(parent: Device | undefined, instances: Device[]): void {
-  for (const [place, { readings }] of instances.entries()) {
-    for (const name of CLOCK_READINGS) readings[name] ??= parent?.readings[name];
-    for (const name of BOARD_READINGS)
-      readings[name] = place > 0 ? undefined : (readings[name] ?? parent?.readings[name]);
-    // The card's total cannot stand in for the instance's, but with one instance all use is its own.
-    if (instances.length === 1 && readings.memoryFreeBytes === undefined)
-      readings.memoryUsedBytes ??= parent?.readings.memoryUsedBytes;
-  }
-}
-
-function totalsOf(parts: Iterable<[ReadingName, number]>): Readings {
-  const totals: Readings = {};
-  for (const [name, value] of parts) totals[name] = (totals[name] ?? 0) + value;
-  // Containers' kernels overlap, so their shares of the time can add up to more than all of it.
-  if (totals.duty !== undefined) totals.duty = Math.min(1, totals.duty);
-  return totals;
-}
-
-function byPosition({ series: { names: a } }: Device, { series: { names: b } }: Device): number {
-  return (a.index ?? 0) - (b.index ?? 0) || (a.gpuInstance ?? -1) - (b.gpuInstance ?? -1);
-}
-
-/** Turns one node's samples into reports, scrape after scrape. */
-export class NodeReader {
-  private devices = new Map<string, Device>();
-  private lastXids = new Map<string, number>();
-  private sawPercentAsRatio = false;
-  private distrustRatioUntil = Number.NEGATIVE_INFINITY;
-
-  /** A series of a field that we do not read still shows that the device is there, and who holds it. */
-  add(series: GpuSeries, field: Field | undefined, raw: number): void {
-    let device = this.devices.get(series.deviceKey);
-    if (!device) {
-      if (this.devices.size >= REPORT_LIMITS.devicesInReport) return;
-      device = { series, lastSeries: undefined, readings: {}, heldReadings: undefined, holders: undefined };
-      this.devices.set(series.deviceKey, device);
-    }
-    for (const holder of series === device.lastSeries ? [] : series.holders) {
-      device.holders ??= new Map();
-      if (device.holders.size < REPORT_LIMITS.processesOnDevice) device.holders.set(holderId(holder), holder);
-    }
-    device.lastSeries = series;
-    if (!field) return;
-    if (field.reading === 'dutyRatio' && raw > 1 && raw <= 100) this.sawPercentAsRatio = true;
-    const value = readField(field, raw);
-    if (value === undefined) return;
-    if (series.holders.length > 0) device.heldReadings ??= {};
-    const readings = (series.holders.length > 0 && device.heldReadings) || device.readings;
-    readings[field.reading] = Math.max(value, readings[field.reading] ?? 0);
-  }
-
-  /** Adds a sample of any exporter's metric. */
-  addMetric(series: GpuSeries, { field, naming, format }: Metric, raw: number): void {
-    if (naming === 'slurmJob' && Number.isSafeInteger(raw) && raw > 0 && series.holders.length === 0)
-      this.add({ ...series, holders: [{ slurmJob: String(raw) }] }, undefined, raw);
-    else this.add(series, format?.fractions ? undefined : field, raw);
-    const device = format?.fractions && this.devices.get(series.deviceKey);
-    if (!device) return;
-    device.fractions ??= new Map();
-    const value = field && readField(field, raw);
-    // The key keeps one part from counting twice where it has two names.
-    if (field && value !== undefined)
-      device.fractions.set(JSON.stringify([field.reading, series.holders]), [field.reading, value]);
-  }
-
-  /** The report of everything added since the last one. */
-  take(at: number, seconds: number): Report {
-    // Dropping only the values above 1 would leave the zeros, and make a busy GPU look idle.
-    if (this.sawPercentAsRatio) this.distrustRatioUntil = at + DAY;
-    this.sawPercentAsRatio = false;
-    const distrustRatio = at < this.distrustRatioUntil;
-    const xidsBefore = this.lastXids;
-    this.lastXids = new Map();
-    const devices = this.takeDevices().map((device) => this.reportOf(device, distrustRatio, xidsBefore));
-    return distrustRatio ? { at, seconds, devices, problems: [PERCENT_AS_RATIO] } : { at, seconds, devices };
-  }
-
-  private takeDevices(): Device[] {
-    const all = this.devices;
-    this.devices = new Map();
-    const devices = [...all.values()].sort(byPosition);
-    const instancesOf = new Map<string, Device[]>();
-    for (const device of devices) {
-      const { vendor, cardKey, deviceKey } = device.series;
-      if (device.heldReadings) device.readings = Object.assign(device.heldReadings, device.readings);
-      if (device.fractions) device.readings = Object.assign(totalsOf(device.fractions.values()), device.readings);
-      if (deviceKey === cardKey) continue;
-      // On a part of a card the usual duty is 0 or absent, or on AMD's partition 0 the entire card's.
-      device.readings.duty = device.readings.dieDuty;
-      device.readings.dutyRatio = undefined;
-      if (vendor === 'nvidia') instancesOf.set(cardKey, [...(instancesOf.get(cardKey) ?? []), device]);
-    }
-    for (const [cardKey, instances] of instancesOf) foldCard(all.get(cardKey), instances);
-    return devices.filter(({ series }) => !instancesOf.has(series.deviceKey));
-  }
-
-  private reportOf(device: Device, distrustRatio: boolean, xidsBefore: Map<string, number>): DeviceReport {
-    const { series, readings, holders } = device;
-    if (distrustRatio) readings.dutyRatio = undefined;
-    const report: DeviceReport = { signals: signalsOf(readings), ...series.names };
-    if (holders) report.holders = [...holders.values()];
-    if (device.fractions) report.shared = true;
-    if (Number.isInteger(readings.throttleReasons)) report.throttleReasons = readings.throttleReasons;
-    // The gauge keeps the last code for ever, and newer exporters omit it until there is one.
-    const before = xidsBefore.get(series.deviceKey);
-    const xid = Math.round(readings.lastXid ?? before ?? 0);
-    if (before !== undefined && xid !== before && xid > 0) report.xids = [xid];
-    this.lastXids.set(series.deviceKey, xid);
-    return report;
-  }
-}
+import { NodeReader } from './node-reader.js';
+import { fitsLayout, ScrapeLayout } from './scrape-layout.js';
 
 export interface Scrape {
   /** There is usually one node, and more where the text was gathered from several exporters. */
@@ -161,25 +27,90 @@ interface LabelSet {
   next: LabelSet | undefined;
 }
 
+/** A scrape's samples of the metrics that we read, in the order of their lines. */
+interface Samples {
+  series: GpuSeries[];
+  metrics: Metric[];
+  values: number[];
+}
+
+/** The last scrape that was read in full, if those that are like it need not be. */
+interface Model extends Samples {
+  layout: ScrapeLayout;
+  node: string | undefined;
+  exporter: string;
+}
+
+function isLike({ series, metrics, values }: Samples, model: Model): boolean {
+  if (series.length !== model.series.length) return false;
+  for (let at = 0; at < series.length; at++) {
+    const metric = metrics[at] as Metric;
+    if (series[at] !== model.series[at] || metric !== model.metrics[at]) return false;
+    if (!fitsLayout(metric, values[at] as number, model.values[at] as number)) return false;
+  }
+  return true;
+}
+
+function modelOf({ series, metrics, values }: Samples, [only, another]: Scrape['nodes']): Model | undefined {
+  const all = series.map((each, at) => ({ series: each, metric: metrics[at] as Metric }));
+  const layout = only && !another && ScrapeLayout.after(only.report, all);
+  if (!layout) return undefined;
+  // The copies have no room to grow, and there is a model for every target.
+  return {
+    series: series.slice(),
+    metrics: metrics.slice(),
+    values: values.slice(),
+    layout,
+    node: only.node,
+    exporter: only.exporter,
+  };
+}
+
+export interface ScrapeOptions {
+  /** A series of a metric that we do not read adds its device and holders, without a signal. */
+  everySeries?: boolean;
+  /** Most reports then have their readings in `columns`, which is several times quicker. */
+  inColumns?: boolean;
+}
+
 /** Reads one target's text, scrape after scrape. */
 export class ScrapeReader {
   private readonly labelSets = new Map<string, LabelSet>();
   private readers = new Map<string | undefined, NodeReader>();
+  private model: Model | undefined;
 
-  /** With `everySeries`, one of a metric that we do not read adds its device and holders, without a signal. */
   constructor(
     private readonly catalogue: Catalogue = KNOWN_METRICS,
-    private readonly everySeries = false,
+    private readonly options: ScrapeOptions = {},
   ) {}
 
   read(text: string, at: number, seconds: number): Scrape {
     const cachedBefore = this.labelSets.size;
-    const nodes = new Map<string | undefined, { reader: NodeReader; exporter: string }>();
-    const readerOf = ({ node, vendor }: GpuSeries, exporter = USUAL_EXPORTERS[vendor]): NodeReader =>
-      (nodes.get(node) ?? insert(nodes, node, { reader: this.readers.get(node) ?? new NodeReader(), exporter })).reader;
+    const { samples, others, unread, badLines } = this.scan(text);
+    // New labels mean that a job has come or gone, and that old ones will not be seen again.
+    if (cachedBefore > 0 && this.labelSets.size > cachedBefore) this.labelSets.clear();
+    const mayRepeat = this.options.inColumns && others.length + unread.length === 0;
+    if (mayRepeat && this.model && isLike(samples, this.model)) {
+      const { layout, node, exporter } = this.model;
+      const values = layout.emptyValues(1);
+      for (let place = 0; place < samples.values.length; place++)
+        layout.put(values, 0, place, samples.values[place] as number);
+      return { nodes: [{ node, exporter, report: layout.reportOf(values, at, seconds) }], badLines };
+    }
+    const nodes = [...this.addAll(samples, others, unread)].map(([node, { reader, exporter }]) => ({
+      node,
+      exporter,
+      report: reader.take(at, seconds),
+    }));
+    this.model = mayRepeat ? modelOf(samples, nodes) : undefined;
+    return { nodes, badLines };
+  }
+
+  private scan(text: string): { samples: Samples; others: OtherSeries[]; unread: GpuSeries[]; badLines: number[] } {
+    const samples: Samples = { series: [], metrics: [], values: [] };
     const others: OtherSeries[] = [];
     const unread: GpuSeries[] = [];
-    const wanted = (name: string): boolean => this.everySeries || this.catalogue.metricOf(name) !== undefined;
+    const wanted = (name: string): boolean => this.options.everySeries || this.catalogue.metricOf(name) !== undefined;
     let last: LabelSet | undefined;
     let lastName: string | undefined;
     let metric: Metric | undefined;
@@ -196,23 +127,33 @@ export class ScrapeReader {
       if (last && series !== 'broken') last.next = labelSet;
       last = labelSet;
       if (typeof series === 'string') return series === 'no GPU';
-      if (metric) readerOf(series).add(series, metric.field, value);
-      else unread.push(series);
+      if (metric) {
+        samples.series.push(series);
+        samples.metrics.push(metric);
+        samples.values.push(value);
+      } else unread.push(series);
       return true;
     };
-    const badLines = scanExposition(text, wanted, visit, () => last?.next?.text);
+    return { samples, others, unread, badLines: scanExposition(text, wanted, visit, () => last?.next?.text) };
+  }
+
+  private addAll(
+    samples: Samples,
+    others: OtherSeries[],
+    unread: readonly GpuSeries[],
+  ): Map<string | undefined, { reader: NodeReader; exporter: string }> {
+    const nodes = new Map<string | undefined, { reader: NodeReader; exporter: string }>();
+    const readerOf = ({ node, vendor }: GpuSeries, exporter = USUAL_EXPORTERS[vendor]): NodeReader =>
+      (nodes.get(node) ?? insert(nodes, node, { reader: this.readers.get(node) ?? new NodeReader(), exporter })).reader;
+    for (const [at, series] of samples.series.entries())
+      readerOf(series).add(series, samples.metrics[at]?.field, samples.values[at] as number);
     const identified = identifyOthers(others);
     for (const { series, metric, value = Number.NaN } of identified)
       readerOf(series, metric.format?.name).addMetric(series, metric, value);
     // Another exporter's labels would be misread as dcgm-exporter's.
     if (identified.length === 0) for (const series of unread) readerOf(series).add(series, undefined, 0);
-    // New labels mean that a job has come or gone, and that old ones will not be seen again.
-    if (cachedBefore > 0 && this.labelSets.size > cachedBefore) this.labelSets.clear();
     if (nodes.size > 0) this.readers = new Map([...nodes].map(([node, { reader }]) => [node, reader]));
-    return {
-      nodes: [...nodes].map(([node, { reader, exporter }]) => ({ node, exporter, report: reader.take(at, seconds) })),
-      badLines,
-    };
+    return nodes;
   }
 
   private identify(slice: string): LabelSet {

@@ -1,4 +1,4 @@
-import { REPORT_LIMITS } from '../../engine/telemetry/report.js';
+import { REPORT_LIMITS, type ReportBody } from '../../engine/telemetry/report.js';
 import { describeError } from '../../util/errors.js';
 import { formatList, formatNumber, plural } from '../../util/format.js';
 import { groupBy } from '../../util/statistics.js';
@@ -33,14 +33,19 @@ export function scrapeOptions({ timeout }: ExporterSource): ReaderOptions {
 /** Scrapes one group of exporters until stopped. */
 export function startScraper(source: ExporterSource, context: SourceContext): RunningSource {
   const { cluster, every } = source;
-  // Connections are kept for two rounds, because opening one costs more than the scrape.
-  const http = new HttpReader(source, context.env, { ...scrapeOptions(source), idleMilliseconds: 2000 * every });
+  const http = new HttpReader(source, context.env, {
+    ...scrapeOptions(source),
+    // Connections are kept for two rounds, because opening one costs more than the scrape.
+    idleMilliseconds: 2000 * every,
+    isAskedInTurn: (origin) => soleOrigins.has(origin),
+  });
   const queue = new ScrapeQueue(SCRAPES_AT_ONCE);
   const catalogue = new Catalogue(source.formats);
   const discovery = new Discovery(source);
   const names = new NodeNames(cluster, () => context.schedules());
   let states = new Map<string, TargetState>();
   let targetsOnHost = new Map<string, Target[]>();
+  let soleOrigins = new Set<string>();
   let slotsGiven = 0;
   let setupProblems: string[] = [];
   let roundsWithSetupProblems = 0;
@@ -48,7 +53,12 @@ export function startScraper(source: ExporterSource, context: SourceContext): Ru
   function stateOf(target: Target): TargetState {
     const known = states.get(target.url.href);
     if (known) return Object.assign(known, { target });
-    return { target, slot: slotsGiven++ % SLOTS, reader: new ScrapeReader(catalogue), failures: 0 };
+    return {
+      target,
+      slot: slotsGiven++ % SLOTS,
+      reader: new ScrapeReader(catalogue, { inColumns: true }),
+      failures: 0,
+    };
   }
 
   async function findTargets(): Promise<void> {
@@ -64,23 +74,31 @@ export function startScraper(source: ExporterSource, context: SourceContext): Ru
     roundsWithSetupProblems = problems.length > 0 ? roundsWithSetupProblems + 1 : 0;
     states = new Map(targets.map((target) => [target.url.href, stateOf(target)]));
     targetsOnHost = groupBy(targets, ({ url }) => url.hostname);
+    const byOrigin = [...groupBy(targets, ({ url }) => url.origin)];
+    soleOrigins = new Set(byOrigin.filter(([, { length }]) => length === 1).map(([origin]) => origin));
   }
 
-  async function scrape({ target, reader }: TargetState): Promise<void> {
+  /** The text is read by another function than the one that waits for the store, which would keep it in memory. */
+  async function scrape(state: TargetState): Promise<void> {
+    const at = context.clock.wallNow();
+    const bodies = await http.scrape(state.target.url).then((text) => bodiesIn(text, state, at));
+    for (const body of bodies) await context.emit(body);
+  }
+
+  function bodiesIn(text: string, { target, reader }: TargetState, at: number): ReportBody[] {
     const { pathname, search, host } = target.url;
     // Exporters behind one proxy or tunnel would otherwise be taken for one node, whose GPUs come and go.
     const hostname = targetsOnHost.get(target.url.hostname)?.length === 1 ? target.url.hostname : undefined;
     const address = hostname ?? (host + pathname + search).replace(/\/metrics$/, '').slice(0, REPORT_LIMITS.idLength);
-    const at = context.clock.wallNow();
-    const { nodes, badLines } = reader.read(await http.scrape(target.url), at, every / context.clock.scale);
+    const { nodes, badLines } = reader.read(text, at, every / context.clock.scale);
     if (nodes.length === 0) throw new Error('no GPU series in its answer; save it and run gpu-waste inspect');
-    for (const { node: stated, exporter, report } of nodes) {
+    return nodes.map(({ node: stated, exporter, report }) => {
       if (badLines.length > 0) report.problems = [...(report.problems ?? []), BAD_LINES];
       const alone = nodes.length === 1;
       const candidates = [stated, alone ? hostname : undefined].filter((name) => name !== undefined);
       const node = (alone && target.node) || (names.find(candidates, report.devices) ?? stated ?? address);
-      await context.emit({ version: 1, cluster, node, source: exporter, reports: [report] });
-    }
+      return { version: 1, cluster, node, source: exporter, reports: [report] };
+    });
   }
 
   function warn({ failures, target, lastError }: TargetState): void {

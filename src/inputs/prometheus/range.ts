@@ -7,7 +7,7 @@ import { identifyOthers, type OtherSeries } from '../exporters/formats/other-ser
 import { relabel } from '../exporters/formats/relabel.js';
 import { type GpuSeries, identifySeries, withoutPort } from '../exporters/gpu-series.js';
 import { shortName } from '../exporters/node-names.js';
-import { NodeReader } from '../exporters/scrape-reader.js';
+import { NodeReader } from '../exporters/node-reader.js';
 import { hostsOf, JobCpu, SAMPLE_LASTS } from './job-cpu.js';
 import { ScrapeTable, type ScrapeTimes, type Track } from './scrape-table.js';
 
