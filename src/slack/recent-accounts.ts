@@ -1,6 +1,8 @@
-import { type AlertingContext, query } from '../alerting/context.js';
-import { withPeriodReader } from '../reporting/ledger/reading/period-reader.js';
+import type { AlertingContext } from '../alerting/context.js';
+import { readState } from '../reporting/ledger/state.js';
+import { mergeAccounts } from '../reporting/ledger/totals/account-totals.js';
 import { parsePeriod } from '../reporting/queries/period.js';
+import { betweenCheckpoints } from '../store/snapshot.js';
 import { HOUR, MINUTE } from '../util/time.js';
 
 const READ_EVERY = 5 * MINUTE;
@@ -15,14 +17,24 @@ interface Reading {
 /** `settled` is the last reading that has succeeded, and `latest` may still be under way. */
 const readings = new WeakMap<AlertingContext, { settled?: Reading; latest?: Reading }>();
 
-async function readAccounts(context: AlertingContext, at: number): Promise<string[]> {
-  const rows = await query(context, (sources) =>
-    withPeriodReader(sources, parsePeriod(['7d'], at), (ledger) => ledger.accounts()),
-  );
-  return [...new Set(rows.map(({ user }) => user))];
+async function ownersOfJustEnded({ fleet }: AlertingContext): Promise<Set<string>> {
+  const accounts = new Set<string>();
+  // Wanting no job spares their summaries.
+  await fleet.justEndedJobs(({ user = '' }) => !accounts.add(user));
+  return accounts;
 }
 
-/** Commands share one reading, and do not wait for a new one while the last will do. A large fleet's takes seconds. */
+/** The core's jobs stand for the usage that is not stored yet, which takes a large fleet a second to sum. */
+function readAccounts(context: AlertingContext, at: number): Promise<string[]> {
+  const { records, fleet } = context;
+  return betweenCheckpoints(records, async () => {
+    const { rollup } = await mergeAccounts(records, await readState(records), parsePeriod(['7d'], at));
+    const stored = rollup.rows().map(({ user }) => user);
+    return [...new Set([...stored, ...(await fleet.runningUsers()), ...(await ownersOfJustEnded(context))])];
+  });
+}
+
+/** Commands share one reading, and do not wait for a new one while the last will do. */
 function accountsInLedger(context: AlertingContext): Promise<string[]> {
   const at = context.clock.now();
   const known = readings.get(context) ?? {};
@@ -40,8 +52,6 @@ function accountsInLedger(context: AlertingContext): Promise<string[]> {
 
 /** The cluster accounts that held a GPU in the last week, apart from those whose first job is still running. */
 export async function recentAccounts(context: AlertingContext): Promise<string[]> {
-  const accounts = new Set(await accountsInLedger(context));
-  // Wanting no job spares their summaries.
-  await context.fleet.justEndedJobs(({ user = '' }) => !accounts.add(user));
-  return [...accounts].filter(Boolean);
+  const [earlier, justEnded] = await Promise.all([accountsInLedger(context), ownersOfJustEnded(context)]);
+  return [...new Set([...earlier, ...justEnded])].filter(Boolean);
 }

@@ -8,13 +8,24 @@ it('commands share one reading of the ledger, and wait for no later one', async 
   const clock = new ManualClock(MONDAY_NOON);
   const fleet = new ScriptedFleet(clock);
   const context = { records: new MemoryRecords(), fleet, clock, config: { exemptions: [] } };
-  const pendingUsage = vi.spyOn(fleet, 'pendingUsage').mockResolvedValue([]);
+  const reading = vi.spyOn(fleet, 'runningUsers').mockResolvedValue([]);
   await Promise.all(Array.from({ length: 10 }, () => recentAccounts(context)));
-  expect(pendingUsage).toHaveBeenCalledTimes(1);
+  expect(reading).toHaveBeenCalledTimes(1);
 
   clock.time += 600;
   fleet.run('1', { user: 'newcomer' }).endedAt = clock.time;
-  pendingUsage.mockReturnValue(new Promise(() => {}));
+  reading.mockReturnValue(new Promise(() => {}));
   expect(await recentAccounts(context)).toEqual(['newcomer']);
-  await vi.waitFor(() => expect(pendingUsage).toHaveBeenCalledTimes(2));
+  await vi.waitFor(() => expect(reading).toHaveBeenCalledTimes(2));
+});
+
+it('keeps the owner of a job that has left the core since the ledger was read', async () => {
+  const clock = new ManualClock(MONDAY_NOON);
+  const fleet = new ScriptedFleet(clock);
+  const context = { records: new MemoryRecords(), fleet, clock };
+  fleet.run('1', { user: 'early' }).endedAt = clock.time;
+  await recentAccounts(context);
+  vi.spyOn(fleet, 'justEndedJobs').mockResolvedValue([]);
+  clock.time += 60;
+  expect(await recentAccounts(context)).toEqual(['early']);
 });

@@ -126,12 +126,11 @@ export async function openOwnerDirectory(config: OwnersConfig, context: OwnerCon
     const candidates = new Set([email, ...patterns.map((pattern) => accountIn(email, pattern))]);
     for (const [account, contact] of mapping) if (contact === email || contact === personId) candidates.add(account);
     for await (const [account, link] of links.scan(records)) if (link.person === personId) candidates.add(account);
-    await Promise.all(
-      (await active()).map(async (account) => {
-        const found = await emailOf?.(account).catch(() => undefined);
-        if (found === email || guesses(account).includes(email)) candidates.add(account);
-      }),
-    );
+    const others = await active();
+    for (const account of others)
+      if (email.includes(account.toLowerCase()) && guesses(account).includes(email)) candidates.add(account);
+    const found = emailOf ? await Promise.all(others.map((account) => emailOf(account).catch(() => undefined))) : [];
+    for (const [at, address] of found.entries()) if (address === email) candidates.add(others[at] as string);
     const accounts: string[] = [];
     for (const account of candidates) {
       const contact = account ? await contactOf(account).catch(() => undefined) : undefined;
