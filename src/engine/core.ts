@@ -15,7 +15,6 @@ import { clusterFor } from './renames.js';
 import type { Evaluator } from './rules/verdict.js';
 import { advance, startOver } from './sealing.js';
 import { type CoreSettings, restorePart, type SnapshotPart, State, snapshotOf } from './state.js';
-import { nodeKey } from './telemetry/fleet.js';
 import type { ReportBody } from './telemetry/report.js';
 import type { UsageRecord } from './usage/totals.js';
 import { UsageRecords, unseenTime } from './usage/usage-records.js';
@@ -37,6 +36,7 @@ import { type RunEvidence, readPeriods, runEvidence } from './watch/readings.js'
 import { Yielder } from './yielder.js';
 
 const USAGE_RECORDS_IN_PART = 256;
+const MOST_RECENT_SUMMARIES = 512;
 
 /** An input to the core. Its times are on the core's clock, and replaying the same events gives the same state. */
 export type CoreEvent = { receivedAt: number } & (
@@ -54,6 +54,8 @@ export type CoreEvent = { receivedAt: number } & (
 export class Core implements FleetView {
   private state: State;
   private judgedWith: Evaluator | undefined;
+  /** Alerting asks for a job's summary several times in a row. It is undefined during a tick, when they may change. */
+  private recentSummaries: Map<string, JobSummary> | undefined = new Map();
 
   constructor(
     public evaluator: Evaluator,
@@ -83,6 +85,7 @@ export class Core implements FleetView {
   apply(event: CoreEvent): void {
     const { state } = this;
     const { receivedAt } = event;
+    this.forgetSummaries();
     if (event.kind === 'start-over') {
       this.state = startOver(state, receivedAt);
       return;
@@ -99,11 +102,14 @@ export class Core implements FleetView {
     }
   }
 
-  tick(now: number): Promise<FindingChange[]> {
+  async tick(now: number): Promise<FindingChange[]> {
+    this.recentSummaries = undefined;
     advance(this.state, now);
     const rulesChanged = this.judgedWith !== this.evaluator;
     this.judgedWith = this.evaluator;
-    return new Evaluation(this.state, this.evaluator, now, rulesChanged).run();
+    const changes = await new Evaluation(this.state, this.evaluator, now, rulesChanged).run();
+    this.recentSummaries = new Map();
+    return changes;
   }
 
   takeSealed(): Sealed {
@@ -120,22 +126,31 @@ export class Core implements FleetView {
   }
 
   restore(part: unknown): void {
+    this.forgetSummaries();
     restorePart(this.state, part as SnapshotPart);
   }
 
   restoreFindings(open: readonly Finding[]): void {
+    this.forgetSummaries();
     this.state.findings.restore(open);
   }
 
   /** Tells the core that the service was down until now, so that nodes are not blamed for the silence. */
   resume(now: number): void {
+    this.forgetSummaries();
     this.state.listeningSince = now;
     this.state.clusters.dropLostSchedulers(now, now);
   }
 
+  /** Callers may be given the same object, and must not change it. */
   jobSummary(key: string): JobSummary | undefined {
-    const run = this.state.runOrSweep(key);
-    return run ? new JobViews(this.state).summary(run) : this.state.finishedJobs.find((job) => job.key === key);
+    const { state, recentSummaries } = this;
+    const run = state.runOrSweep(key);
+    if (!run) return state.finishedJobs.find((job) => job.key === key);
+    const summary = recentSummaries?.get(key) ?? new JobViews(state).summary(run);
+    if (recentSummaries?.size === MOST_RECENT_SUMMARIES) this.forgetSummaries();
+    this.recentSummaries?.set(key, summary);
+    return summary;
   }
 
   timeline(key: string, part?: TimelinePart): Timeline | undefined {
@@ -173,12 +188,14 @@ export class Core implements FleetView {
 
   /** The keys of the nodes of the running jobs that have an open finding, or whose own key is in `watched`. */
   nodesUnderScrutiny(watched: ReadonlySet<string>): string[] {
-    const { registry, findings } = this.state;
+    const { registry, findings, fleet } = this.state;
     const nodes = new Set<string>();
     for (const { key, allocations } of registry.running()) {
       if (!watched.has(key) && findings.of('job', key).length === 0) continue;
-      for (const { over, deviceState } of allocations)
-        if (!over) nodes.add(nodeKey(deviceState.device.info.cluster, deviceState.device.info.node));
+      for (const { over, deviceState } of allocations) {
+        const node = over ? undefined : fleet.node(deviceState.device.info.cluster, deviceState.device.info.node);
+        if (node) nodes.add(node.key);
+      }
     }
     return [...nodes];
   }
@@ -279,6 +296,10 @@ export class Core implements FleetView {
 
   judgeShortRecording(from: number, to: number): Promise<Finding[]> {
     return judgeShortRecording(this.state, this.evaluator, from, to);
+  }
+
+  private forgetSummaries(): void {
+    if (this.recentSummaries?.size) this.recentSummaries = new Map();
   }
 
   private async summaries(isWanted: (run: Run) => boolean): Promise<JobSummary[]> {

@@ -14,7 +14,7 @@ import { JobViews } from './job-views.js';
 import { settleClaimedRun } from './jobs/claims.js';
 import type { Run } from './jobs/run.js';
 import { findSweeps } from './jobs/sweeps.js';
-import type { Evaluator, Verdict } from './rules/verdict.js';
+import type { Evaluator, RecentDiagnoses, Verdict } from './rules/verdict.js';
 import type { State } from './state.js';
 import type { Device } from './telemetry/device.js';
 import type { FleetNode } from './telemetry/fleet.js';
@@ -58,6 +58,8 @@ export class Evaluation {
   private readonly yielder = new Yielder();
   private readonly context: EvaluationContext;
   private readonly isFull: boolean;
+  /** Wording every open finding anew each minute is a large part of a large fleet's evaluation and of its garbage. */
+  private readonly keepsRecentFigures: boolean;
   private views: JobViews | undefined;
 
   constructor(
@@ -68,6 +70,7 @@ export class Evaluation {
   ) {
     this.context = new EvaluationContext(state, now);
     this.isFull = rulesChanged || this.context.endMinute !== state.judgedMinute;
+    this.keepsRecentFigures = state.settings.isLive === true && state.hasLargeFleet && !rulesChanged;
   }
 
   async run(): Promise<FindingChange[]> {
@@ -121,7 +124,8 @@ export class Evaluation {
     const { changes, verdicts } = await this.judge(subject, run.key, () => aboutJob(run));
     const leading = leadingFinding(this.state.findings.of('job', run.key));
     const isFresh = leading && !before.some(({ diagnosis }) => diagnosis === leading.diagnosis);
-    const shares = isFresh ? this.sharesOf(leading, subject, verdicts) : undefined;
+    const stillHolds = leading && this.keepsRecentFigures && leading.heldAt === this.now;
+    const shares = isFresh || stillHolds ? this.sharesOf(leading, subject, verdicts) : undefined;
     const changed = changes.map(({ finding }) => finding);
     for (const { causes } of run.trials ?? [run]) {
       if (leading) extendCause(causes, leading, shares);
@@ -225,9 +229,16 @@ export class Evaluation {
     for (const change of closed.flat()) this.changes.push(change);
   }
 
-  private judge(subject: Subject, key: string, about: () => About): Judged | Promise<Judged> {
-    const open = this.state.findings.of(subject.scope, key);
+  private judge(subject: Subject & RecentDiagnoses, key: string, about: () => About): Judged | Promise<Judged> {
+    const { findings } = this.state;
+    const open = findings.of(subject.scope, key);
     if (open.length > 0) subject.openRules = open.map(({ rule }) => rule);
+    if (open.length > 0 && this.keepsRecentFigures)
+      subject.recentDiagnosis = (id) =>
+        findings.recentDiagnosis(
+          open.find(({ rule }) => rule === id),
+          this.now,
+        );
     const verdicts = this.evaluator.judge(subject, true);
     if (!Array.isArray(verdicts)) return verdicts.then((given) => this.review(subject, key, about, given));
     return open.length + verdicts.length === 0 ? NOTHING_FOUND : this.review(subject, key, about, verdicts);

@@ -1,7 +1,10 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 
-/** This is about 5 ms of work. Counting devices instead of time keeps the core free of clocks. */
-const DEVICES_BETWEEN_YIELDS = 128;
+/**
+ * This is about 3 ms of work, which a command may wait for at each of its reads from Redis. Counting devices instead of
+ * time keeps the core free of clocks.
+ */
+const DEVICES_BETWEEN_YIELDS = 48;
 
 /** Lets the event loop run during long passes over the fleet, since Slack waits only three seconds for an answer. */
 export class Yielder {

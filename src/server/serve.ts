@@ -1,3 +1,4 @@
+import { cacheActivityOfOneJob } from '../engine/telemetry/activity-cache.js';
 import { describeError, UserError } from '../util/errors.js';
 import { loadConfig, readConfig } from './config.js';
 import { createLog, secretRedactor } from './logging.js';
@@ -11,6 +12,7 @@ const STOP_MILLISECONDS = 25_000;
 export async function serve(configFile: string | undefined, env: NodeJS.ProcessEnv): Promise<void> {
   const config = loadConfig(configFile);
   const log = createLog(env);
+  cacheActivityOfOneJob();
   const starting = startService({ config, env, log });
   // A signal that comes during the start is acted on after it; a failed start is reported below.
   const running = starting.catch(() => new Promise<never>(() => {}));
@@ -36,5 +38,5 @@ export async function serve(configFile: string | undefined, env: NodeJS.ProcessE
   await starting.catch((error: unknown) => {
     throw new UserError(secretRedactor(env)(describeError(error)));
   });
-  watchHeap();
+  watchHeap({ scrapes: config.sources.exporters.length + config.sources.prometheus.length > 0 });
 }

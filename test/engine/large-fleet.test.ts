@@ -3,6 +3,7 @@ import { Core } from '../../src/engine/core.js';
 import { NO_RULES } from '../../src/engine/replay.js';
 import { sum } from '../../src/util/statistics.js';
 import { steadyBody } from '../support/service.js';
+import { gpu, HEALTHY, IDLE, Scene, STARVED } from './support.js';
 
 const START = Date.UTC(2026, 0, 5) / 1000;
 
@@ -22,4 +23,45 @@ it('a large fleet that seals three minutes at a time loses none, even from a clo
   expect(sealedUpTo.size).toBeLessThanOrEqual(75 / 3 + 1);
   expect(core.takeSealed().usageRecords.length).toBeGreaterThan(0);
   expect(sum(own.map(({ totals }) => totals.useful))).toBeCloseTo(75 / 60, 9);
+});
+
+it("a large fleet's findings change when a small one's do, and only their figures lag, by five minutes at most", async () => {
+  const [small, large] = [new Scene({ isLive: true }), new Scene({ isLive: true })];
+  Object.defineProperty(large.core.state, 'hasLargeFleet', { value: true });
+  const wasting = (minute) => (minute < 35 ? { ...STARVED, duty: 0.3 + minute / 300 } : minute < 60 ? IDLE : HEALTHY);
+  const verdictsOf = (findings) =>
+    findings.map(({ diagnosis: { cause, confidence, headline }, ...rest }) => ({
+      ...rest,
+      cause,
+      confidence,
+      headline,
+    }));
+  const figures = [];
+  let lagging = 0;
+  for (let minute = 0; minute < 90; minute++) {
+    for (const scene of [small, large]) await scene.play(1, [gpu(wasting(minute))]);
+    const [fresh, recent] = [await small.core.openFindings(), await large.core.openFindings()];
+    expect(verdictsOf(recent)).toEqual(verdictsOf(fresh));
+    figures.push(fresh.map(({ diagnosis }) => diagnosis));
+    for (const [at, { diagnosis, heldAt, otherCauseSince }] of recent.entries()) {
+      // In either fleet, such a finding keeps the figures that it last had.
+      if (heldAt < large.now - 60 || otherCauseSince) continue;
+      expect(figures.slice(-6).flat()).toContainEqual(diagnosis);
+      if (diagnosis.evidence.join() !== fresh[at].diagnosis.evidence.join()) lagging++;
+    }
+  }
+  expect(lagging).toBeGreaterThan(5);
+  expect(large.log).toEqual(small.log);
+  expect(small.log).toContainEqual(expect.stringContaining('closed idle-gpus fixed'));
+});
+
+it("a job's summary is made anew after every report and every evaluation", async () => {
+  const scene = await new Scene().play(19.5, [gpu(IDLE)]);
+  const [{ key }] = await scene.core.runningJobs();
+  for (let step = 0; step < 8; step++) {
+    scene.core.jobSummary(key);
+    await scene.play(0.25, [gpu(IDLE)]);
+    expect(scene.core.jobSummary(key)).toEqual((await scene.core.runningJobs())[0]);
+  }
+  expect(scene.core.jobSummary(key).findings).not.toEqual([]);
 });

@@ -1,7 +1,7 @@
 import { unknowns } from '../../util/statistics.js';
 import type { Allocation } from '../jobs/run.js';
 import { larger } from '../telemetry/activity.js';
-import { type ActivityColumn, activityOf, COLUMN_STARTS } from '../telemetry/activity-cache.js';
+import { type ActivityColumn, activityOf, COLUMN_STARTS, makeRoomForActivityOf } from '../telemetry/activity-cache.js';
 import type { Device } from '../telemetry/device.js';
 import {
   type NumberUnit,
@@ -166,6 +166,7 @@ export class Grid {
     readonly to: number,
   ) {
     this.minutes = to - from;
+    makeRoomForActivityOf(rows.length);
   }
 
   of(name: SeriesName): Readings {

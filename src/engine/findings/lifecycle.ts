@@ -125,6 +125,12 @@ export class Findings {
     return all;
   }
 
+  /** The finding's diagnosis, unless its figures are due to be stored anew. */
+  recentDiagnosis(finding: Finding | undefined, now: number): Diagnosis | undefined {
+    if (!finding || finding.falseSince !== undefined) return undefined;
+    return now - (this.storedAt.get(finding.key) ?? 0) < REFRESH_EVERY ? finding.diagnosis : undefined;
+  }
+
   restore(findings: Iterable<Finding>): void {
     for (const finding of findings) {
       const others = this.of(finding.scope, finding.subject).filter(({ key }) => key !== finding.key);
@@ -184,7 +190,9 @@ export class Findings {
     const isDue =
       before?.diagnosis !== finding.diagnosis && now - (this.storedAt.get(finding.key) ?? 0) >= REFRESH_EVERY;
     if (before && !differs(before, finding) && !(isDue && this.mayRefresh(now))) return [];
-    this.storedAt.set(finding.key, now);
+    // A recent diagnosis that was kept is no younger for being stored again.
+    const wasKept = before?.diagnosis === finding.diagnosis && finding.heldAt === now && !finding.otherCauseSince;
+    if (!wasKept) this.storedAt.set(finding.key, now);
     return [{ kind: before ? 'updated' : 'opened', finding }];
   }
 

@@ -3,7 +3,7 @@ import type { Observation } from '../telemetry/fleet.js';
 import type { GpuProcess } from '../telemetry/report.js';
 import { isClaimedBy } from './claimed-gpus.js';
 import { holderId, processOwnerId } from './claims.js';
-import type { DeviceState, Run } from './run.js';
+import { type DeviceState, NO_EVIDENCE, type Run } from './run.js';
 import type { GpuOrder, Place, Schedule } from './schedule.js';
 
 /** Nodes and the scheduler are read at different times, so they may disagree for this long after a job starts. */
@@ -151,7 +151,9 @@ const hintsOf = ({ hints, command }: GpuProcess): string[] | undefined =>
   hints ?? (command?.includes('nvidia-cuda-mps') ? ['mps'] : undefined);
 
 /** Keeps a node's latest report of a device's holders and processes, to check the next schedule against. */
-export function noteEvidence({ evidence }: DeviceState, { report, to, clockCorrection }: Observation): void {
+export function noteEvidence(deviceState: DeviceState, { report, to, clockCorrection }: Observation): void {
+  if (deviceState.evidence === NO_EVIDENCE) deviceState.evidence = {};
+  const { evidence } = deviceState;
   const heldBy = report.job ? [report.job.id] : report.holders?.map(holderId);
   if (heldBy && to >= (evidence.heldAt ?? 0)) {
     evidence.heldAt = to;

@@ -1,10 +1,10 @@
 import { insert, sum } from '../../util/statistics.js';
 import type { Recap } from '../recap/recap.js';
 import type { Device } from '../telemetry/device.js';
-import { emptyTotals, type Totals } from '../usage/totals.js';
+import { addTotals, emptyTotals, type Totals } from '../usage/totals.js';
 import { briefOf, type JobBrief, type JobIdentity, workloadKey } from './identity.js';
 import type { JobEnding, JobOutcome, Place, RunTerms } from './schedule.js';
-import type { StatedTraits } from './traits.js';
+import type { JobTraits, StatedTraits } from './traits.js';
 
 export interface Interval {
   from: number;
@@ -116,6 +116,9 @@ export interface Run extends RunRecord {
   stale: boolean;
   /** When a late report about the run last arrived. */
   backfilledAt: number;
+  /** These two only save time: the evaluator's notes, and the traits for as long as the hints and the name stay. */
+  screenNotes?: number[];
+  knownTraits?: { traits: JobTraits; hints: number; name: string | undefined };
   /** Set only for a sweep, which stands for these short runs. A sweep is not stored and has no usage records. */
   trials?: Run[];
 }
@@ -144,6 +147,9 @@ export function addInterval(intervals: Interval[], from: number, to: number, bri
 
 /** Most devices have no free time or doubts, and share this list until they do. */
 const NO_INTERVALS: Interval[] = [];
+
+/** Where no scheduler is polled, devices may never have any. */
+export const NO_EVIDENCE: Evidence = Object.freeze({});
 
 export function addDeviceTime(
   deviceState: DeviceState,
@@ -196,7 +202,7 @@ export class Registry {
   stateOf(device: Device): DeviceState {
     const known = this.deviceStates.get(device);
     if (known) return known;
-    const deviceState = { device, allocations: [], free: NO_INTERVALS, doubts: NO_INTERVALS, evidence: {} };
+    const deviceState = { device, allocations: [], free: NO_INTERVALS, doubts: NO_INTERVALS, evidence: NO_EVIDENCE };
     return insert(this.deviceStates, device, deviceState);
   }
 
@@ -233,13 +239,27 @@ export class Registry {
     this.list(run);
   }
 
-  saveRun({ allocations: _allocations, stale: _stale, backfilledAt: _backfilledAt, ...record }: Run): RunRecord {
+  saveRun(run: Run): RunRecord {
+    const { allocations, stale, backfilledAt, screenNotes, knownTraits, ...record } = run;
     return record;
   }
 
   restoreRun(record: RunRecord): Run {
     // The spread comes last: V8 gives an object that begins with a spread its own hidden class, which slows reads.
-    const run: Run = { allocations: [], stale: true, backfilledAt: 0, ...record };
+    const run: Run = {
+      allocations: [],
+      stale: true,
+      backfilledAt: 0,
+      screenNotes: undefined,
+      knownTraits: undefined,
+      // These come later in a run's life, and adding them then would give it another hidden class.
+      endedAt: undefined,
+      recap: undefined,
+      host: undefined,
+      siteStall: undefined,
+      ...record,
+      totals: addTotals(emptyTotals(), record.totals),
+    };
     this.runs.set(run.key, run);
     this.list(run);
     return run;
@@ -255,6 +275,7 @@ export class Registry {
   restoreDeviceState(device: Device, { allocations, ...rest }: SavedDeviceState): void {
     const deviceState = Object.assign(this.stateOf(device), rest);
     for (const kind of ['free', 'doubts'] as const) if (rest[kind].length === 0) deviceState[kind] = NO_INTERVALS;
+    if (Object.keys(rest.evidence).length === 0) deviceState.evidence = NO_EVIDENCE;
     for (const saved of allocations) {
       const run = this.runs.get(saved.run);
       if (run) Object.assign(addAllocation(run, deviceState, saved.from, saved.to), saved, { run });

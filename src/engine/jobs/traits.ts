@@ -65,7 +65,8 @@ export const hintsOfPod = (pod: string, container = ''): string[] =>
 export function traitsOf({ kind, name = '' }: JobIdentity, seen: readonly string[], stated?: StatedTraits): JobTraits {
   const isRival = (hint: string): boolean => [hint, stated?.hint ?? ''].every((it) => TRAINING_FRAMEWORKS.includes(it));
   const found = [...seen, ...hintsOfName(name)].filter((hint) => !isRival(hint));
-  const hints = [...new Set(found.concat(stated?.hint ?? []))];
+  // Without `slice`, V8 would keep room for 17 hints in every job.
+  const hints = [...new Set(found.concat(stated?.hint ?? []))].slice();
   const has = (...wanted: string[]): boolean => wanted.some((hint) => hints.includes(hint));
 
   const interactive = has('jupyter', 'interactive') || /^(ba|z)sh$/.test(name);

@@ -5,7 +5,7 @@ import { explainRule } from './explain.js';
 import { type EngineRun, withEngineRuns } from './predicate.js';
 import { infoOf, Rule, type RuleOptions } from './rule.js';
 import { LABELS, type Override, type RuleFile, type RuleSet } from './schema/rule.js';
-import { type Evaluator, type Explanation, RULE_IS_OFF, type Verdict } from './verdict.js';
+import { type Evaluator, type Explanation, type RecentDiagnoses, RULE_IS_OFF, type Verdict } from './verdict.js';
 import type { Catalogue } from './vocabulary.js';
 
 const MOST_REMEMBERED = 4096;
@@ -57,11 +57,13 @@ export function ruleVariants(
 class Windows {
   readonly openRules: Subject['openRules'];
   readonly notes: Subject['notes'];
+  readonly recentDiagnosis: RecentDiagnoses['recentDiagnosis'];
   private readonly seen: { window: number; grace: number | undefined; facts: Facts | Withheld }[] = [];
 
-  constructor(private readonly subject: Subject) {
+  constructor(private readonly subject: Subject & RecentDiagnoses) {
     this.openRules = subject.openRules;
     this.notes = subject.notes;
+    this.recentDiagnosis = subject.recentDiagnosis;
   }
 
   factsOver(window: number, grace: number | undefined): Facts | Withheld {
@@ -87,7 +89,8 @@ function judgeOne(rule: Rule, subject: Windows, pending: EngineRun[]): Verdict {
     const mustClear = rule.clearsWhen && subject.openRules?.includes(info.id);
     return mustClear && !rule.clearsWhen?.isTrue(facts, pending) ? isUnknown : isFalse;
   }
-  return { rule: info, state: 'holds', diagnose: rule.diagnoser(decision.by, facts, pending) };
+  const recent = subject.recentDiagnosis?.(info.id);
+  return { rule: info, state: 'holds', diagnose: rule.diagnoser(decision.by, facts, pending, recent) };
 }
 
 /** Leaves out a rule that has no open finding, if it can be shown not to hold. */

@@ -197,10 +197,14 @@ export class Rule {
     return undefined;
   }
 
-  /** Picks the cause, notes and fixes now, since that may need the engine. The returned function fills in their text. */
-  diagnoser(check: Check, facts: Facts, pending: EngineRun[]): () => Diagnosis {
+  /**
+   * Picks the cause, notes and fixes now, since that may need the engine. The returned function fills in their text.
+   * It returns `recent` instead, if only the figures could differ from that.
+   */
+  diagnoser(check: Check, facts: Facts, pending: EngineRun[], recent?: Diagnosis): () => Diagnosis {
     const named = this.causes.find((each) => each.when.isTrue(facts, pending) && isWorded(each, facts));
     const cause = causeOf(named ?? check);
+    if (recent?.cause === cause && this.saysTheSame(recent, check, named, facts)) return () => recent;
     const notes = this.notes.filter((note) => applies(note, cause, facts, pending));
     const fixes: NoteOrFix[] = [];
     for (const fix of this.fixes) {
@@ -211,6 +215,18 @@ export class Rule {
     return () => this.diagnose(check, named, notes, fixes, facts);
   }
 
+  private headlineFor(check: Check, named: NamedCause | undefined, facts: Facts): Wording | undefined {
+    return (this.siteHeadline?.isKnown(facts) ? this.siteHeadline : undefined) ?? named?.headline ?? check.headline;
+  }
+
+  private saysTheSame(recent: Diagnosis, check: Check, named: NamedCause | undefined, facts: Facts): boolean {
+    return (
+      recent.confidence === (named?.confidence ?? check.confidence) &&
+      recent.profile === (this.readsProfiles ? facts.get('profile.id') : undefined) &&
+      recent.headline === (this.headlineFor(check, named, facts)?.fill(facts) ?? this.vocabulary.rule.title)
+    );
+  }
+
   private diagnose(
     check: Check,
     named: NamedCause | undefined,
@@ -219,7 +235,7 @@ export class Rule {
     facts: Facts,
   ): Diagnosis {
     const ifKnown = (wording?: Wording): Wording | undefined => (wording?.isKnown(facts) ? wording : undefined);
-    const headline = ifKnown(this.siteHeadline) ?? named?.headline ?? check.headline;
+    const headline = this.headlineFor(check, named, facts);
     const evidence = [ifKnown(this.siteEvidence) ?? check.says];
     if (named?.says) evidence.push(named.says);
     for (const { says } of notes) evidence.push(says);

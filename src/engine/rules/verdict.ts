@@ -72,6 +72,11 @@ export interface Explanation {
   conditions: { fact: string; value: string; isUnknown: boolean; test: string; holds: boolean }[];
 }
 
+export interface RecentDiagnoses {
+  /** The diagnosis of an open finding, if its figures need not be brought up to date yet. */
+  recentDiagnosis?(rule: string): Diagnosis | undefined;
+}
+
 /** The loaded rules, with a site's overrides. Calls may overlap, since runs of json-rules-engine are queued. */
 export interface Evaluator {
   /** As their files have them. A verdict's `rule` has the overrides that apply to its subject. */
@@ -81,6 +86,10 @@ export interface Evaluator {
    * `skims`, which is far quicker, it may leave out the rules that do not hold and are not among `subject.openRules`
    * or `inFull`.
    */
-  judge(subject: Subject, skims?: boolean, inFull?: ReadonlySet<string>): Verdict[] | Promise<Verdict[]>;
+  judge(
+    subject: Subject & RecentDiagnoses,
+    skims?: boolean,
+    inFull?: ReadonlySet<string>,
+  ): Verdict[] | Promise<Verdict[]>;
   explain(subject: Subject): Promise<Explanation[]>;
 }

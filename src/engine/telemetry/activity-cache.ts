@@ -163,14 +163,25 @@ class ActivityCache {
   }
 }
 
-const pool: ActivityCache[] = [];
 /** Each place takes 5 KB. */
-let places = 512;
+const PLACES = { forOneJob: 32, usual: 512, forWholeFleet: 32_768 };
+const pool: ActivityCache[] = [];
+let places = PLACES.usual;
 let nextPlace = 0;
 
 /** For a command that replays history, where time matters more than memory. */
 export function cacheActivityOfWholeFleet(): void {
-  places = 32_768;
+  places = PLACES.forWholeFleet;
+}
+
+/** For the service. A large fleet's devices lose their places between passes anyway, and few places stay in the CPU's cache. */
+export function cacheActivityOfOneJob(): void {
+  places = PLACES.forOneJob;
+}
+
+/** Call it before the activity of several devices is read again and again. */
+export function makeRoomForActivityOf(devices: number): void {
+  if (devices > places && places < PLACES.usual) places = Math.min(PLACES.usual, devices);
 }
 
 /** Use it at once, since asking for another device's may take it away. */

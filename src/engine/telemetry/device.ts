@@ -58,6 +58,8 @@ function interned<T extends string | undefined>(name: T): T {
   return (names.get(name) ?? name) as T;
 }
 
+const isNews = (reading: number, before: number | undefined): boolean => !Number.isNaN(reading) && reading !== before;
+
 export class Device {
   readonly info: DeviceInfo;
   /** One track for each sender. The agent's comes first, since its readings are finer than an exporter's. */
@@ -174,11 +176,14 @@ export class Device {
     info.lastSeenAt = to;
     info.reportSeconds = to - from;
     info.throttleReasons = known(values[THROTTLE_MASK] as number) ?? info.throttleReasons;
-    info.powerLimitWatts = known(values[POWER_LIMIT] as number) ?? info.powerLimitWatts;
-    if (info.powerLimitWatts !== powerLimitWatts) this.changedFrom = 0;
-    info.memoryTotalBytes = known(values[MEMORY_TOTAL] as number) ?? memoryTotalBytes;
-    const resized = info.memoryTotalBytes !== memoryTotalBytes && (info.gpuInstance !== undefined || !memoryTotalBytes);
-    if (resized) this.lookUpHardware();
+    // These are stored only when they change, since V8 makes a new object for each large number that is stored.
+    if (isNews(values[POWER_LIMIT] as number, powerLimitWatts)) {
+      info.powerLimitWatts = values[POWER_LIMIT];
+      this.changedFrom = 0;
+    }
+    if (!isNews(values[MEMORY_TOTAL] as number, memoryTotalBytes)) return;
+    info.memoryTotalBytes = values[MEMORY_TOTAL];
+    if (info.gpuInstance !== undefined || !memoryTotalBytes) this.lookUpHardware();
   }
 
   /** Takes what a report that ends at `to` says besides its readings, which must have been recorded. */

@@ -207,6 +207,19 @@ export class Track {
     }
   }
 
+  /** Copies the codes of the signals `ids` in a minute, without decoding them. A higher reading has a higher code. */
+  readCodes(codes: Uint16Array, ids: Uint8Array, minute: number): boolean {
+    const { cells } = this;
+    const { columns } = this.layout;
+    const row = this.rowOf(minute);
+    if (!this.hasMinute(row, minute)) return false;
+    for (let at = 0; at < ids.length; at++) {
+      const column = columns[ids[at] as number] as number;
+      codes[at] = column === 0 ? 0 : (cells[row + column] as number);
+    }
+    return true;
+  }
+
   /** How many of a minute's seconds, `from` to `to`, any of the tracks has seen. */
   static secondsSeen(tracks: readonly Track[], minute: number, from: number, to: number): number {
     let first = 0;
@@ -214,6 +227,7 @@ export class Track {
     for (let at = 0; at < tracks.length; at++) {
       const track = tracks[at] as Track;
       if (track.isComplete(minute)) {
+        if (from === 0 && to === MINUTE) return MINUTE;
         first = second = -1;
       } else if (track.hasMinute(track.rowOf(minute), minute)) {
         const draft = track.draftOf(minute);

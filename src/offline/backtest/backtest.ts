@@ -5,7 +5,6 @@ import { Replay } from '../../engine/replay.js';
 import type { Evaluator } from '../../engine/rules/verdict.js';
 import type { ReportBody } from '../../engine/telemetry/report.js';
 import type { JobSummary } from '../../engine/views.js';
-import { insert } from '../../util/statistics.js';
 import { EpisodeLog, type Episodes } from '../episodes.js';
 import { GpuTime } from '../gpu-time.js';
 import { DryRun, type HeldBack, type PlannedMessage } from './dry-run.js';
@@ -37,14 +36,12 @@ export class Backtest {
   private finishedJobs = 0;
 
   constructor(evaluator: Evaluator, { grace, notify, exemptTagOf, endsWithFiles }: BacktestSettings) {
-    // Alerting asks for a job's summary several times after an evaluation, and here no report comes in between.
-    const summaries = new Map<string, JobSummary | undefined>();
     // A report has no place for an owner's request to be left alone, so that comes from the accounting.
     const core = new (class extends Core {
       override jobSummary(key: string): JobSummary | undefined {
-        if (summaries.has(key)) return summaries.get(key);
         const job = super.jobSummary(key);
-        return insert(summaries, key, job && { ...job, exemptTag: exemptTagOf(job.id) });
+        const exemptTag = job && exemptTagOf(job.id);
+        return job && exemptTag !== job.exemptTag ? { ...job, exemptTag } : job;
       }
     })(evaluator, { grace });
     const isForOncall = ({ audience, rule }: Finding): boolean =>
@@ -54,7 +51,6 @@ export class Backtest {
     this.replay = new Replay(core, {
       onTick: async (now, changes) => {
         await this.messages.afterEvaluation(now, changes);
-        summaries.clear();
         const forOncall = changes.filter(({ finding }) => isForOncall(finding));
         this.oncall.note((await core.openFindings()).filter(isForOncall), forOncall, this.replay.from);
       },

@@ -160,8 +160,6 @@ export function jobView(
   return { withheld: `${found} of the last ${minutes} min has readings of its GPUs' activity; a rule needs 80%.` };
 }
 
-const notesOfRun = new WeakMap<Run, number[]>();
-
 export function jobSubject(
   run: Run,
   context: EvaluationContext,
@@ -170,12 +168,11 @@ export function jobSubject(
   const { partition, qos, namespace, team, user, name } = run.identity;
   const withheld = reasonToSkip(run, context);
   const current = currentAllocations(run);
-  const notes = notesOfRun.get(run) ?? [];
-  notesOfRun.set(run, notes);
+  run.screenNotes ??= [];
   return {
     scope: 'job',
     openRules: undefined,
-    notes,
+    notes: run.screenNotes,
     labels: { cluster: run.cluster, partition, qos, namespace, team, user, name },
     factsOver(window, grace): Facts | Withheld {
       const minutes = recordingMinutes ?? Math.min(mostMinutes, window / MINUTE);

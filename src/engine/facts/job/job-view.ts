@@ -7,14 +7,12 @@ import type { EvaluationContext } from '../evaluation-context.js';
 import { type Compute, type Define, definer, definerFrom, View } from '../fact.js';
 import type { Grid, GridRow } from '../grid.js';
 
-const traitsByRun = new WeakMap<Run, { traits: JobTraits; hints: number; name: string | undefined }>();
-
 /** A run's traits, cached until it gains a hint or changes its name. */
 export function currentTraits(run: Run): JobTraits {
-  const known = traitsByRun.get(run);
+  const known = run.knownTraits;
   if (known?.hints === run.hints.length && known.name === run.identity.name) return known.traits;
   const traits = traitsOf(run.identity, run.hints, run.stated);
-  traitsByRun.set(run, { traits, hints: run.hints.length, name: run.identity.name });
+  run.knownTraits = { traits, hints: run.hints.length, name: run.identity.name };
   return traits;
 }
 
