@@ -1,5 +1,28 @@
-import type { UsageRecord } from '../../engine/usage/totals.js';
+import { TOTALS_FIELDS, type UsageRecord } from '../../engine/usage/totals.js';
+import { totalsView } from '../../reporting/ledger/rollups/totals-view.js';
 import { pack, unpack } from '../../store/table.js';
+
+/** The records' totals are one array, since unpacking each number by itself would fill the heap with boxed ones. */
+type Slice = [records: Omit<UsageRecord, 'totals'>[], sums: Float64Array];
+
+const WIDTH = TOTALS_FIELDS.length;
+const totalsAt = totalsView(TOTALS_FIELDS);
+
+export function packUsage(records: readonly UsageRecord[]): Uint8Array {
+  const sums = new Float64Array(records.length * WIDTH);
+  let cell = 0;
+  for (const { totals } of records) for (const field of TOTALS_FIELDS) sums[cell++] = totals[field];
+  // The copy keeps the packer's much larger buffer from staying in memory.
+  return new Uint8Array(pack([records.map(({ totals: _, ...labels }) => labels), sums] satisfies Slice));
+}
+
+/** The records' totals can only be read. */
+export function unpackUsage(slice: Uint8Array): UsageRecord[] {
+  const [records, sums] = unpack<Slice>(slice);
+  return records.map(({ hour, cluster, model, nodeType, use, job, cause, during }, at) => {
+    return { hour, cluster, model, nodeType, use, job, cause, during, totals: totalsAt(sums, at * WIDTH) };
+  });
+}
 
 /** A large fleet's unsealed usage as of a checkpoint. It is seldom asked for, and takes a fraction of the memory packed. */
 export class PackedUsage {
@@ -9,13 +32,12 @@ export class PackedUsage {
 
   static async of(parts: AsyncIterable<UsageRecord[]>): Promise<PackedUsage> {
     const slices: Uint8Array[] = [];
-    // The copy keeps the packer's much larger buffer from staying in memory.
-    for await (const part of parts) slices.push(new Uint8Array(pack(part)));
+    for await (const part of parts) slices.push(packUsage(part));
     return new PackedUsage(slices);
   }
 
   records(): UsageRecord[] {
-    const records = this.unpacked?.deref() ?? this.slices.flatMap((slice) => unpack<UsageRecord[]>(slice));
+    const records = this.unpacked?.deref() ?? this.slices.flatMap(unpackUsage);
     this.unpacked = new WeakRef(records);
     return [...records];
   }

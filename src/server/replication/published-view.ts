@@ -12,6 +12,7 @@ import {
 import type { Records } from '../../store/store.js';
 import { unpack } from '../../store/table.js';
 import { unavailable } from '../http/http-error.js';
+import { unpackUsage } from './packed-usage.js';
 import {
   CLUSTERS_KEY,
   clusterLists,
@@ -24,6 +25,8 @@ import {
   type ViewVersion,
   versions,
 } from './view-records.js';
+
+type Decode<T> = (bytes: Uint8Array) => T;
 
 /** A read starts again when the leader replaces the view under it. */
 const MOST_ATTEMPTS = 5;
@@ -66,7 +69,7 @@ export class PublishedView implements FleetView {
   }
 
   async pendingUsage(): Promise<UsageRecord[]> {
-    return (await this.read<UsageRecord>('pendingUsage')).items;
+    return (await this.read('pendingUsage', unpackUsage)).items;
   }
 
   async jobDetail(key: string): Promise<JobDetail | undefined> {
@@ -83,11 +86,11 @@ export class PublishedView implements FleetView {
   }
 
   /** One part of the full view, and the updates since. */
-  private async read<T>(part: Part): Promise<{ items: T[]; later: Update[] }> {
+  private async read<T>(part: Part, decode: Decode<T[]> = unpack): Promise<{ items: T[]; later: Update[] }> {
     for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
       const { id, slices, updates } = await this.readVersion();
       const [items, later] = await Promise.all([
-        this.all<T[]>(slices[part], (at) => sliceKey(id, part, at)),
+        this.all<T[]>(slices[part], (at) => sliceKey(id, part, at), decode),
         this.all<Update>(updates, (at) => updateKey(id, at + 1)),
       ]);
       if (items && later) return { items: items.flat(), later };
@@ -96,10 +99,14 @@ export class PublishedView implements FleetView {
   }
 
   /** Undefined if any of the records has gone. */
-  private async all<T>(length: number, keyOf: (at: number) => string): Promise<T[] | undefined> {
+  private async all<T>(
+    length: number,
+    keyOf: (at: number) => string,
+    decode: Decode<T> = unpack,
+  ): Promise<T[] | undefined> {
     const fetch = async (key: string): Promise<T | undefined> => {
       const bytes = await this.records.get(VIEW, key);
-      return bytes && unpack<T>(bytes);
+      return bytes && decode(bytes);
     };
     const found = await Promise.all(Array.from({ length }, (_, at) => this.cached(keyOf(at), () => fetch(keyOf(at)))));
     return found.includes(undefined) ? undefined : (found as T[]);

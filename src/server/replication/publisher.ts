@@ -5,7 +5,7 @@ import type { FleetView, JobFilter, JobSummary } from '../../engine/views.js';
 import { StagedWrites } from '../../store/staged-writes.js';
 import type { Change, Lease, Records } from '../../store/store.js';
 import { pack } from '../../store/table.js';
-import type { PackedUsage } from './packed-usage.js';
+import { type PackedUsage, packUsage } from './packed-usage.js';
 import {
   CLUSTERS_KEY,
   clusterLists,
@@ -67,8 +67,8 @@ export class Publisher {
     for await (const jobs of this.unpublished((isWanted) => fleet.justEndedJobs(isWanted), false))
       await add('justEndedJobs', jobs);
     await add('openFindings', await fleet.openFindings());
-    if (pendingUsage) for (const slice of pendingUsage.slices) await addSlice('pendingUsage', slice);
-    else await add('pendingUsage', await fleet.pendingUsage());
+    const usage = pendingUsage?.slices ?? [...inGroups(await fleet.pendingUsage(), ITEMS_IN_SLICE)].map(packUsage);
+    for (const slice of usage) await addSlice('pendingUsage', slice);
     return [
       ...replaced.map((key) => updates.remove(key)),
       ...writes.takeRest(),

@@ -43,8 +43,12 @@ function partOf(account: AccountRow): RankedPart {
   return { account, wasted: wastedHours(totals), measured: measuredHours(totals), recoverable: totals.recoverable };
 }
 
+function* partsOf(accounts: readonly AccountRow[]): Iterable<RankedPart> {
+  for (const account of accounts) yield partOf(account);
+}
+
 /** The line of a cause has nearly every account among its parts, so they are summed in one pass. */
-function entryOf({ prices, site }: PeriodContext, parts: RankedPart[]): Entry {
+function sumsOf({ prices, site }: PeriodContext, parts: Iterable<RankedPart>): Omit<Entry, 'parts'> {
   const sums = { wasted: 0, measured: 0, recoverable: 0, approved: 0, cost: 0 };
   let isPriced = false;
   for (const { account, wasted, measured, recoverable } of parts) {
@@ -56,7 +60,7 @@ function entryOf({ prices, site }: PeriodContext, parts: RankedPart[]): Entry {
     sums.cost += cost ?? 0;
     isPriced ||= cost !== undefined;
   }
-  return { ...sums, parts, cost: isPriced ? sums.cost : undefined };
+  return { ...sums, cost: isPriced ? sums.cost : undefined };
 }
 
 /** The cause, team or user with the most hours in a ranking's entry, or an empty string if it has none. */
@@ -123,9 +127,11 @@ async function accountRanking(context: PeriodContext, ranking: ByAccount, option
       ? groupsOf(rows.filter((row) => maySee(asker, row)))
       : groups.filter(({ name }) => name === '' || name === NOT_RECORDED || (teams?.has(name) ?? true));
 
-  const entries = shown
-    .slice(0, count)
-    .map(({ name, rows, totals }) => ({ name, totals, ...entryOf(context, rows.map(partOf)) }));
+  const entries = shown.slice(0, count).map(({ name, rows, totals }) => {
+    // No column of a cause's line reads its parts.
+    const parts = label === 'cause' ? [] : rows.map(partOf);
+    return { name, totals, parts, ...sumsOf(context, partsOf(rows)) };
+  });
   const wasted = totalWaste(rows);
   const table = tableOf(entries, [
     [heading, ({ name }) => name || unnamed],
@@ -191,7 +197,8 @@ async function jobRanking(context: PeriodContext, ranking: Ranking, options: Opt
   const entries = await Promise.all(
     ranked.map(async ({ jobs, parts }) => ({
       runs: jobs.length,
-      ...entryOf(context, parts),
+      parts,
+      ...sumsOf(context, parts),
       brief: await ledger.brief(jobs.at(-1) ?? 0),
     })),
   );
