@@ -3,6 +3,7 @@ import PQueue from 'p-queue';
 import type { FindingChange } from '../engine/findings/finding.js';
 import { readState, retentionTime } from '../reporting/ledger/state.js';
 import { type Change, FencedError, type Lease } from '../store/store.js';
+import { watchTable } from '../store/watch-table.js';
 import { describeError } from '../util/errors.js';
 import { HOUR, MINUTE } from '../util/time.js';
 import { type AlertingContext, WarnOnChange } from './context.js';
@@ -16,7 +17,6 @@ import { linkRequests } from './owners/owners.js';
 import { deleteExpired } from './retention.js';
 import { loadStages, type StageOptions, type Stages } from './stages.js';
 
-const MAILBOX_POLL_MILLISECONDS = 200;
 const COMMANDS_AT_ONCE = 200;
 
 export interface PipelineOptions extends StageOptions {
@@ -40,8 +40,7 @@ export class AlertPipeline {
   private readonly rounds = new PQueue({ concurrency: 1 });
   private readonly warnings: WarnOnChange;
   private sending: Promise<void> | undefined;
-  private timer?: NodeJS.Timeout;
-  private isPolling = false;
+  private stopWatchingMailbox?: () => void;
   /** The exemptions under which the open findings were last grouped, as JSON. */
   private groupedUnder = '';
 
@@ -85,7 +84,8 @@ export class AlertPipeline {
   committed(): void {
     this.transaction.committed();
     if (this.state === 'stopped') return;
-    if (this.state === 'new') this.timer = setInterval(() => this.pollMailbox(), MAILBOX_POLL_MILLISECONDS).unref();
+    if (this.state === 'new')
+      this.stopWatchingMailbox = watchTable(this.context.records, mailbox.name, () => this.checkMailbox());
     this.state = 'running';
     const { leader, digest, summaries } = this.stages;
     this.inBackground(this.round());
@@ -121,7 +121,7 @@ export class AlertPipeline {
   async stop(): Promise<void> {
     const { outbox } = this.stages.leader;
     this.state = 'stopped';
-    clearInterval(this.timer);
+    this.stopWatchingMailbox?.();
     outbox.stop();
     this.transaction.abandonIfUncommitted();
     await this.stages.digest.stop();
@@ -140,14 +140,12 @@ export class AlertPipeline {
     return (await core.openFindings()).map((finding) => ({ kind: 'updated', finding }));
   }
 
-  private async pollMailbox(): Promise<void> {
-    if (this.isPolling) return;
-    this.isPolling = true;
+  private async checkMailbox(): Promise<boolean> {
     // After a failed read a round is started all the same, and reports the cause.
     const commands = await mailbox.all(this.context.records, { limit: 1 }).catch(() => undefined);
-    this.isPolling = false;
     const hasWork = commands?.size !== 0 || this.transaction.hasUnsaved;
     if (hasWork && this.state === 'running') this.every(0, 'mailbox', () => this.round(true));
+    return hasWork;
   }
 
   /** Carries out the commands in the mailbox, and then dispatches the owners' groups that are due. */

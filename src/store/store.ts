@@ -36,6 +36,8 @@ export interface Records {
   scan(table: string, range?: KeyRange): AsyncIterable<[key: string, value: Uint8Array]>;
   /** Commits atomically, and durably once it resolves. Throws `FencedError` when `lease` is no longer held. */
   commit(changes: readonly Change[], lease?: Lease): Promise<void>;
+  /** Calls `listener` after each commit that sets a record of the table. Only a store that is not shared can. */
+  onWrite?(table: string, listener: () => void): () => void;
 }
 
 /** Looks after a store that others can change behind the service's back. */
@@ -61,6 +63,8 @@ export interface Store extends Records {
   warnings(): Promise<string[]>;
   /** Adds an entry to the log, durably once it resolves. Concurrent appends share one flush. */
   append(value: Uint8Array): Promise<LogPosition>;
+  /** In a shared store, whether an entry that this process has just appended is known to come right after `earlier`. */
+  follows?(appended: LogPosition, earlier: LogPosition | undefined): boolean;
   readLog(after: LogPosition | undefined, limit: number): Promise<LogEntry[]>;
   /** Deletes the log up to a position. It may keep a few entries that were flushed together with a later one. */
   trimLog(through: LogPosition, lease: Lease): Promise<void>;

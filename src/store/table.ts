@@ -5,7 +5,14 @@ import type { Change, KeyRange, Records } from './store.js';
 // Each value carries its own structure, so that any one of them can be read alone.
 const packer = new Packr({ useRecords: true, moreTypes: true });
 
-export const pack = (value: unknown): Uint8Array => packer.pack(value);
+const BUFFER_BYTES = { usual: 64 << 10, most: 512 << 10 };
+
+export function pack(value: unknown): Uint8Array {
+  const bytes = packer.pack(value);
+  // After one large value the packer would go on using buffers of that size, and any small result keeps a whole one.
+  if (bytes.buffer.byteLength > BUFFER_BYTES.most) packer.useBuffer(Buffer.allocUnsafeSlow(BUFFER_BYTES.usual));
+  return bytes;
+}
 
 export function unpack<T>(bytes: Uint8Array): T {
   try {

@@ -6,10 +6,13 @@ export interface Rate {
   spacing: number;
 }
 
-/** A token bucket for each key. A bucket is stored as the time when it will be full again, and is then forgotten. */
+const LEAST_SWEPT = 256;
+
+/** A token bucket for each key. A bucket is stored as the time when it will be full again. */
 export class TokenBuckets {
-  /** The least recently used key comes first. */
   private readonly fullAt = new Map<string, number>();
+  /** Full buckets are forgotten whenever their number has doubled, which costs little for each token. */
+  private sweepAbove = LEAST_SWEPT;
 
   /** The time from which the key's bucket has a token. */
   readyAt(key: string, { burst, spacing }: Rate): number {
@@ -18,13 +21,10 @@ export class TokenBuckets {
 
   /** Takes a token, and leaves the bucket in debt if it has none. */
   take(key: string, { spacing }: Rate, now: number): void {
-    for (const [oldest, at] of this.fullAt) {
-      if (at > now) break;
-      this.fullAt.delete(oldest);
-    }
-    const fullAt = Math.max(now, this.fullAt.get(key) ?? now) + spacing;
-    this.fullAt.delete(key);
-    this.fullAt.set(key, fullAt);
+    this.fullAt.set(key, Math.max(now, this.fullAt.get(key) ?? now) + spacing);
+    if (this.fullAt.size <= this.sweepAbove) return;
+    for (const [other, at] of this.fullAt) if (at <= now) this.fullAt.delete(other);
+    this.sweepAbove = Math.max(LEAST_SWEPT, 2 * this.fullAt.size);
   }
 
   /** Takes a token if there is one. Half a token counts, so that rounding errors never shorten a burst. */

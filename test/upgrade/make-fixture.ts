@@ -3,7 +3,9 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { compactBytes } from '../../bench/shared/compact.js';
 import { KINDS } from '../../bench/shared/kinds/all.js';
+import { COMPACT_TYPE } from '../../src/engine/telemetry/compact-body.js';
 import { SimulatedCluster } from '../../src/offline/simulator/cluster.js';
 import { CURRENT_FORMAT } from '../../src/store/format.js';
 import { factsOf, startSite } from './site.js';
@@ -47,12 +49,18 @@ const cluster = new SimulatedCluster({
 
 const [, token] = /GPU_WASTE_TOKEN=(\S+)/.exec(await service.messaging.command('user3', 'token'));
 
+/** One node posts compact bodies, so that the log has both kinds of entry. */
+async function send(body) {
+  if (body.node !== cluster.nodes[0].name) return service.submit(body);
+  const request = { method: 'POST', headers: { 'content-type': COMPACT_TYPE }, body: compactBytes(body) };
+  const answer = await (await fetch(`${service.url}/v1/reports`, request)).json();
+  if (answer.error) throw new Error(answer.error);
+}
+
 while (cluster.now < START + MINUTES * 60) {
   const events = cluster.step();
   clock.time = cluster.now;
-  await Promise.all(
-    events.map(({ body, schedule }) => (body ? service.submit(body) : service.submitSchedule(schedule))),
-  );
+  await Promise.all(events.map(({ body, schedule }) => (body ? send(body) : service.submitSchedule(schedule))));
   if (cluster.now > START + 600) await site.postProgress(token, { job: '3', steps: cluster.now - START });
   await service.tick();
   if (cluster.now === START + 3600) await service.messaging.command('user4', 'snooze 4 7d');

@@ -6,6 +6,7 @@ import type { Approves } from '../../reporting/ledger/rollups/hourly-usage.js';
 import type { Span } from '../../reporting/ledger/spans.js';
 import type { Lease, Records, Store } from '../../store/store.js';
 import { Table } from '../../store/table.js';
+import { watchTable } from '../../store/watch-table.js';
 import { UserError } from '../../util/errors.js';
 import type { Config } from '../config.js';
 
@@ -17,6 +18,8 @@ const receipts = new Table<Span[]>('history-receipts');
 
 const POLL_MILLISECONDS = 25;
 const TIMEOUT_MILLISECONDS = 50_000;
+/** Only the first batch of an import waits this long for the leader to look. */
+const IDLE_MILLISECONDS = 1000;
 
 /** Resolves to the parts that the ledger took. `meanwhile` runs for as long as the batch waits. */
 export async function submitBatch(
@@ -61,5 +64,24 @@ export async function recordNextBatch(
   );
 }
 
-export const hasBatch = async (records: Records): Promise<boolean> =>
-  (await batches.all(records, { limit: 1 })).size > 0;
+/** Calls `record` while a batch is waiting, until the returned function is called. */
+export function watchInbox(
+  records: Records,
+  record: () => Promise<void>,
+  onFailure: (error: unknown) => void,
+): () => void {
+  let lastBatchAt = Number.NEGATIVE_INFINITY;
+  async function check(): Promise<boolean> {
+    if ((await batches.all(records, { limit: 1 })).size > 0) {
+      await record();
+      lastBatchAt = performance.now();
+    }
+    return performance.now() - lastBatchAt < TIMEOUT_MILLISECONDS;
+  }
+  const checkSafely = (): Promise<boolean> =>
+    check().catch((error: unknown) => {
+      onFailure(error);
+      return false;
+    });
+  return watchTable(records, batches.name, checkSafely, IDLE_MILLISECONDS);
+}

@@ -31,9 +31,11 @@ export class LogConsumer {
 
   /** Takes an entry that this process has just stored. If it is the next one and the core is idle, no read is needed. */
   offer(event: CoreEvent, position: LogPosition): void {
-    if (this.store.shared || (this.position !== undefined && position <= this.position)) return;
-    if (this.behind || this.queue.pending > 0) this.behind = true;
-    else this.apply(() => event, position);
+    if (this.position !== undefined && position <= this.position) return;
+    const isNext = this.store.follows?.(position, this.position) ?? !this.behind;
+    if (isNext && this.queue.pending === 0) this.apply(() => event, position);
+    // A shared log is read at every catch-up anyway.
+    else this.behind ||= !this.store.shared;
   }
 
   /** Resolves once the core has everything that was stored before the call. */

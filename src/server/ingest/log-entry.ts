@@ -4,19 +4,16 @@ import type { ReportBody } from '../../engine/telemetry/report.js';
 import { pack, unpack } from '../../store/table.js';
 
 /** A compact body as it was posted, with what the service adds to it. Every other entry is a packed event. */
-interface PostedEntry {
-  receivedAt: number;
-  posted: Uint8Array;
-  tie: ReportBody['tie'];
-}
+type PostedEntry = [receivedAt: number, posted: Uint8Array, tie: ReportBody['tie']];
 
 export const postedEntry = (receivedAt: number, posted: Uint8Array, tie: ReportBody['tie']): Uint8Array =>
-  pack({ receivedAt, posted, tie } satisfies PostedEntry);
+  pack([receivedAt, posted, tie] satisfies PostedEntry);
 
 export function eventIn(entry: Uint8Array): CoreEvent {
   const value = unpack<CoreEvent | PostedEntry>(entry);
-  if (!('posted' in value)) return value;
-  const body = fromCompact(unpackCompact(value.posted) as CompactBody);
-  if (value.tie) body.tie = value.tie;
-  return { kind: 'reports', receivedAt: value.receivedAt, body };
+  if (!Array.isArray(value)) return value;
+  const [receivedAt, posted, tie] = value;
+  const body = fromCompact(unpackCompact(posted) as CompactBody);
+  if (tie) body.tie = tie;
+  return { kind: 'reports', receivedAt, body };
 }

@@ -4,7 +4,7 @@ import { nodeKey } from '../../engine/telemetry/fleet.js';
 import { ACCEPTS_PACE, POST_EVERY } from '../../engine/telemetry/pace.js';
 import type { ReportBody } from '../../engine/telemetry/report.js';
 import type { Change, Records } from '../../store/store.js';
-import { Table } from '../../store/table.js';
+import { Table, unpack } from '../../store/table.js';
 import type { Clock } from '../../util/time.js';
 import { VIEW } from '../replication/view-records.js';
 
@@ -34,9 +34,22 @@ const OFFSETS = { from: 0.5, to: 14.5 };
 /** Nodes that post at one moment share a flush to disk, and find the CPU's caches warm. */
 const NODES_AT_ONCE = 128;
 
+interface KnownPlan {
+  bytes: Buffer;
+  nodes: number;
+  quick: Set<string>;
+}
+
+/** A plan names thousands of nodes, and is read several times before it changes. */
+function planIn(bytes: Uint8Array, before: KnownPlan | undefined): KnownPlan {
+  if (before?.bytes.equals(bytes)) return before;
+  const { nodes, quickNodes } = unpack<PacePlan>(bytes);
+  return { bytes: Buffer.from(bytes), nodes, quick: new Set(quickNodes) };
+}
+
 /** Answers a post with how and when its sender should send the next. */
 export class Pacer {
-  private latest: { at: number; plan: Promise<{ nodes: number; quick: Set<string> } | undefined> } | undefined;
+  private latest: { at: number; plan: Promise<KnownPlan | undefined> } | undefined;
 
   constructor(
     private readonly records: Records,
@@ -63,14 +76,14 @@ export class Pacer {
   }
 
   /** It never rejects. If the store cannot be read, the last plan still holds. */
-  private plan(): NonNullable<Pacer['latest']>['plan'] {
+  private plan(): Promise<KnownPlan | undefined> {
     const { latest } = this;
     const now = this.clock.now();
     if (latest && Math.abs(now - latest.at) < READ_EVERY * this.clock.scale) return latest.plan;
-    const plan = readPacePlan(this.records).then(
-      (stored) => stored && { nodes: stored.nodes, quick: new Set(stored.quickNodes) },
-      () => latest?.plan,
-    );
+    const plan = this.records
+      .get(VIEW, KEY)
+      .then(async (bytes) => bytes && planIn(bytes, await latest?.plan))
+      .catch(() => latest?.plan);
     this.latest = { at: now, plan };
     return plan;
   }

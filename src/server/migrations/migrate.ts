@@ -68,5 +68,6 @@ export function migratedRecords(store: Store): Records {
       if (!isMigrated) await check();
       return store.commit(changes, lease);
     },
+    onWrite: store.onWrite?.bind(store),
   };
 }

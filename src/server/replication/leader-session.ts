@@ -13,9 +13,10 @@ import { readPointer, readPosition, readSnapshot, writeSnapshot } from '../../st
 import type { Change, Lease } from '../../store/store.js';
 import { Table } from '../../store/table.js';
 import { formatDuration } from '../../util/format.js';
+import { poll } from '../../util/poll.js';
 import { MINUTE, wallMilliseconds } from '../../util/time.js';
 import { putCoreTime } from '../clock/service-time.js';
-import { hasBatch, recordNextBatch } from '../history/inbox.js';
+import { recordNextBatch, watchInbox } from '../history/inbox.js';
 import { Collectors } from '../ingest/collectors.js';
 import { LogConsumer } from '../ingest/log-consumer.js';
 import { putPacePlan } from '../ingest/pacer.js';
@@ -28,6 +29,7 @@ import type { Replica } from './replica.js';
 
 const CHECKPOINT_EVERY = 5 * MINUTE;
 const POLL_MILLISECONDS = 200;
+const QUIET_LOG_MILLISECONDS = 1000;
 /** A tick this late means that the process was paused, and so received no reports. */
 const STALL = { seconds: MINUTE, minMilliseconds: 2000 };
 
@@ -123,8 +125,8 @@ export class LeaderSession {
     if (this.ended) return this.collectors.stop();
     const evaluateEvery = wallMilliseconds(clock, config.evaluateEvery);
     if (ticksItself) this.stopTimers.push(repeat(evaluateEvery, () => this.tick().catch(onFailure)));
-    if (store.shared) this.stopTimers.push(repeat(POLL_MILLISECONDS, () => this.catchUp().catch(onFailure)));
-    this.stopTimers.push(repeat(POLL_MILLISECONDS, () => this.recordWaitingHistory().catch(onFailure)));
+    if (store.shared) this.stopTimers.push(poll(() => this.readOthersEntries(onFailure)).stop);
+    this.stopTimers.push(watchInbox(store, () => this.recordWaitingHistory(), onFailure));
     if (config.sources.prometheus.length > 0) {
       const { startOutageFiller } = await import('../history/outage-filler.js');
       this.stopFilling = startOutageFiller(this.replica, this.view);
@@ -209,10 +211,16 @@ export class LeaderSession {
     throw new Error(text);
   }
 
+  /** Resolves to the milliseconds until the log should be read again. */
+  private async readOthersEntries(onFailure: (error: unknown) => void): Promise<number> {
+    const before = this.consumer.position;
+    await this.catchUp().catch(onFailure);
+    return this.hasLargeFleet && this.consumer.position === before ? QUIET_LOG_MILLISECONDS : POLL_MILLISECONDS;
+  }
+
   /** A batch takes its turn between ticks, since checkpoints write to the ledger too. */
   private async recordWaitingHistory(): Promise<void> {
     const { store, config, clock } = this.replica;
-    if (!(await hasBatch(store))) return;
     await this.ticks.add(async () => {
       if (!this.ended) await recordNextBatch(store, this.lease, config, clock.now(), this.alerting.site?.().approves);
     });

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { EventEmitter } from 'node:events';
 import PQueue from 'p-queue';
 import { errorCode, fileError, UserError } from '../../util/errors.js';
 import { GroupCommit } from '../group-commit.js';
@@ -20,6 +21,8 @@ export class LmdbStore extends LmdbReader implements Store {
   private failure: { error: Error; until: number } | undefined;
   /** LMDB merges batches that overlap, and then cannot say which of them a failure undid, so they run one at a time. */
   private readonly writes = new PQueue({ concurrency: 1 });
+  /** Its events are named after tables. */
+  private readonly written = new EventEmitter();
 
   private constructor(
     location: string,
@@ -54,6 +57,13 @@ export class LmdbStore extends LmdbReader implements Store {
         else this.records.remove(storedKey(table, key));
       }
     });
+    for (const table of this.written.eventNames())
+      if (changes.some((change) => change.value && change.table === table)) this.written.emit(table);
+  }
+
+  onWrite(table: string, listener: () => void): () => void {
+    this.written.on(table, listener);
+    return () => void this.written.off(table, listener);
   }
 
   append(value: Uint8Array): Promise<LogPosition> {

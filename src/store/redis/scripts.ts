@@ -34,10 +34,11 @@ export const SCRIPTS = {
     end
     return page`,
 
-  // KEYS: log. ARGV: values. Returns their ids.
+  // KEYS: log. ARGV: values. Returns the id that was the last before them, or '', and then theirs.
   appendEntries: `
-    local ids = {}
-    for i = 1, #ARGV do ids[i] = redis.call('XADD', KEYS[1], '*', 'v', ARGV[i]) end
+    local last = redis.call('XREVRANGE', KEYS[1], '+', '-', 'COUNT', 1)[1]
+    local ids = { last and last[1] or '' }
+    for i = 1, #ARGV do ids[1 + i] = redis.call('XADD', KEYS[1], '*', 'v', ARGV[i]) end
     return ids`,
 
   // KEYS: lease, log. ARGV: token, the first id to keep.

@@ -30,12 +30,9 @@ export class RedisStore implements Store {
   readonly shared = true;
   readonly upkeep: RedisUpkeep;
   private readonly keys: Keys;
-  private readonly group = new GroupCommit(async (values) => {
-    const bundles = bundlesOf(values);
-    const entries = bundles.map(({ bytes }) => bytes);
-    const ids = await this.run<Buffer[]>('appendEntries', [this.keys.log], entries);
-    return bundles.flatMap(({ count }, at) => positionsIn(ids[at] as Buffer, count));
-  });
+  private readonly group = new GroupCommit((values) => this.appendAll(values));
+  /** For each entry of the latest flush, the one before it in the log. */
+  private predecessors = new Map<LogPosition, LogPosition | undefined>();
 
   constructor(
     private readonly redis: Redis,
@@ -48,6 +45,7 @@ export class RedisStore implements Store {
   }
 
   async get(table: string, key: string): Promise<Uint8Array | undefined> {
+    this.gatherCommands();
     return (await this.explainErrors(this.redis.hgetBuffer(this.keys.of(table)[0], key))) ?? undefined;
   }
 
@@ -80,6 +78,10 @@ export class RedisStore implements Store {
 
   append(value: Uint8Array): Promise<LogPosition> {
     return this.group.append(value);
+  }
+
+  follows(appended: LogPosition, earlier: LogPosition | undefined): boolean {
+    return earlier !== undefined && this.predecessors.get(appended) === earlier;
   }
 
   async readLog(after: LogPosition | undefined, limit: number): Promise<LogEntry[]> {
@@ -143,6 +145,24 @@ export class RedisStore implements Store {
   async close(): Promise<void> {
     await this.group.idle();
     this.redis.disconnect();
+  }
+
+  private async appendAll(values: Uint8Array[]): Promise<LogPosition[]> {
+    const bundles = bundlesOf(values);
+    const entries = bundles.map(({ bytes }) => bytes);
+    const [lastId, ...ids] = await this.run<Buffer[]>('appendEntries', [this.keys.log], entries);
+    const positions = bundles.flatMap(({ count }, at) => positionsIn(ids[at] as Buffer, count));
+    const last = lastId?.length ? positionsIn(lastId, 1)[0] : undefined;
+    this.predecessors = new Map(positions.map((position, at) => [position, positions[at - 1] ?? last]));
+    return positions;
+  }
+
+  /** Sends the commands of this turn in one write, since a report may read hundreds of records at once. */
+  private gatherCommands(): void {
+    const { stream } = this.redis;
+    if (stream.writableCorked) return;
+    stream.cork();
+    process.nextTick(() => stream.uncork());
   }
 
   private run<T>(script: ScriptName, keys: string[], values: Argument[]): Promise<T> {

@@ -47,3 +47,31 @@ describe.each(STORE_KINDS)('the log consumer on the %s store', (kind) => {
     expect(errors).toEqual([expect.stringContaining('skipped log entry')]);
   });
 });
+
+describe.skipIf(!STORE_KINDS.includes('redis'))('a log that replicas share', () => {
+  it("is read for other replicas' entries only", async () => {
+    const site = await newSite('redis');
+    const [store, other] = [await site.open(), await site.open()];
+    const applied = [];
+    const consumer = new LogConsumer(
+      store,
+      { apply: ({ receivedAt }) => applied.push(receivedAt) },
+      undefined,
+      silentLog,
+    );
+    const entryAt = (receivedAt) => pack({ kind: 'reports', receivedAt });
+    const record = async (receivedAt) => consumer.offer({ receivedAt }, await store.append(entryAt(receivedAt)));
+    await record(0);
+    await consumer.catchUp();
+    await Promise.all([1, 2, 3].map(record));
+    await record(4);
+    expect(applied).toEqual([0, 1, 2, 3, 4]);
+
+    await other.append(entryAt(5));
+    await Promise.all([6, 7].map(record));
+    expect(applied).toHaveLength(5);
+    await consumer.catchUp();
+    await record(8);
+    expect(applied).toEqual([0, 1, 2, 3, 4, 5, 6, 7, 8]);
+  });
+});
