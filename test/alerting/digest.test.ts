@@ -4,6 +4,9 @@ import { DAY, HOUR, WEEK } from '../../src/util/time.js';
 import { MONDAY_NOON } from './fleet.js';
 import { RecordingRig } from './rig.js';
 
+// Over weeks of fake time the mailbox would be polled millions of times, and each tick reads it anyway.
+vi.mock('../../src/store/watch-table.js', () => ({ watchTable: () => () => {} }));
+
 beforeEach(() => vi.useFakeTimers({ now: MONDAY_NOON * 1000, toFake: ['Date', 'setTimeout', 'clearTimeout'] }));
 afterEach(() => vi.useRealTimers());
 
