@@ -1,4 +1,4 @@
-const CHECK_MILLISECONDS = 1000;
+const CHECK_MILLISECONDS = 500;
 /** A pause shows as a gap on both clocks. A gap on the wall clock alone means that somebody set the time. */
 const GAP_MILLISECONDS = { wall: 30_000, monotonic: 1500 };
 /** How long it may take after a pause to read the connections that queued up. */
