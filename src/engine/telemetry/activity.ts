@@ -96,7 +96,7 @@ const ratioIn = (code: number): number => stepsOf(code) / STEPS;
 
 /**
  * Does what `weighCounters` does for the usual minute, in which one sender shows work and no counter is in doubt. It
- * is several times quicker, since it compares the readings as they are stored. False if the minute is not such a one.
+ * is quicker, since it compares the readings as they are stored. False if the minute is not such a one.
  */
 function readPlainActivity({ tracks }: Device, minute: number): boolean {
   if (tracks.length !== 1 || !(tracks[0] as Track).readCodes(codes, READ, minute)) return false;

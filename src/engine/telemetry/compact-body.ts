@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { sum } from '../../util/statistics.js';
 import type { Columns, ReadingTable } from './columns.js';
 import { type DeviceReport, REPORT_LIMITS, REPORT_PARTS, type Report, type ReportBody } from './report.js';
+import { NO_SIGNALS } from './signals.js';
 
 // Version 2 of the report format. It is MessagePack, and each report has its readings in columns.
 
@@ -93,8 +94,6 @@ const tableOf = ({ names, values }: z.output<typeof table>): ReadingTable => ({
   names,
   values: new Float32Array(new Uint8Array(values).buffer),
 });
-
-const NO_SIGNALS = Object.freeze({});
 
 function reportOf(sent: CompactBody['reports'][number]): Report {
   const { from, ends, cpuCores, problems, deviceReadings, groupReadings, hostReadings } = sent;

@@ -52,6 +52,9 @@ export const SIGNALS = {
 export type SignalName = keyof typeof SIGNALS;
 export type Signals = Partial<Record<SignalName, number>>;
 
+/** For a device whose readings are in its report's columns. */
+export const NO_SIGNALS: Signals = Object.freeze({});
+
 export const SIGNAL_NAMES = Object.keys(SIGNALS) as SignalName[];
 
 /** A signal's position in `SIGNAL_NAMES`, by which arrays of readings are indexed. */

@@ -1,5 +1,5 @@
 import type { DeviceReport, Report } from '../../engine/telemetry/report.js';
-import { SIGNALS } from '../../engine/telemetry/signals.js';
+import { NO_SIGNALS, SIGNALS } from '../../engine/telemetry/signals.js';
 import { insert } from '../../util/statistics.js';
 import { type Field, highestOf, type ReadingName, SLOWDOWN_REASONS, scaled } from './dcgm-fields.js';
 import type { Metric } from './formats/catalogue.js';
@@ -44,8 +44,6 @@ const get = (values: Float64Array, start: number, row: number): number =>
 function set(values: Float64Array, start: number, row: number, value: number): void {
   if (start >= 0) values[start + row] = value;
 }
-
-const NO_SIGNALS = Object.freeze({});
 
 /** Fields without a value are left out too, since each scrape's devices are written to the log. */
 function withoutReadings({ throttleReasons: _, xids: _xids, ...device }: DeviceReport): DeviceReport {

@@ -40,8 +40,7 @@ export class Backtest {
     const core = new (class extends Core {
       override jobSummary(key: string): JobSummary | undefined {
         const job = super.jobSummary(key);
-        const exemptTag = job && exemptTagOf(job.id);
-        return job && exemptTag !== job.exemptTag ? { ...job, exemptTag } : job;
+        return job && { ...job, exemptTag: exemptTagOf(job.id) };
       }
     })(evaluator, { grace });
     const isForOncall = ({ audience, rule }: Finding): boolean =>

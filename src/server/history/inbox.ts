@@ -72,16 +72,16 @@ export function watchInbox(
 ): () => void {
   let lastBatchAt = Number.NEGATIVE_INFINITY;
   async function check(): Promise<boolean> {
-    if ((await batches.all(records, { limit: 1 })).size > 0) {
-      await record();
-      lastBatchAt = performance.now();
-    }
-    return performance.now() - lastBatchAt < TIMEOUT_MILLISECONDS;
-  }
-  const checkSafely = (): Promise<boolean> =>
-    check().catch((error: unknown) => {
+    try {
+      if ((await batches.all(records, { limit: 1 })).size > 0) {
+        await record();
+        lastBatchAt = performance.now();
+      }
+      return performance.now() - lastBatchAt < TIMEOUT_MILLISECONDS;
+    } catch (error) {
       onFailure(error);
       return false;
-    });
-  return watchTable(records, batches.name, checkSafely, IDLE_MILLISECONDS);
+    }
+  }
+  return watchTable(records, batches.name, check, IDLE_MILLISECONDS);
 }

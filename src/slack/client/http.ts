@@ -5,7 +5,7 @@ type Fetch = NonNullable<webApi.WebClientOptions['fetch']>;
 
 /**
  * The SDK's way out to Slack. Calls of the Web API are plain forms that follow no redirect, and go by `request`, since
- * the web streams behind `fetch` take more CPU time and memory than all else that sending a message does.
+ * the web streams behind `fetch` are costly to make, and outlive the young generation.
  */
 export function fetchThrough(dispatcher: Dispatcher, timeout: number): Fetch {
   return async (url, { signal = AbortSignal.timeout(timeout), ...init } = {}) => {

@@ -129,8 +129,8 @@ async function accountRanking(context: PeriodContext, ranking: ByAccount, option
 
   const entries = shown.slice(0, count).map(({ name, rows, totals }) => {
     // No column of a cause's line reads its parts.
-    const parts = label === 'cause' ? [] : rows.map(partOf);
-    return { name, totals, parts, ...sumsOf(context, partsOf(rows)) };
+    const parts = label === 'cause' ? undefined : rows.map(partOf);
+    return { name, totals, parts: parts ?? [], ...sumsOf(context, parts ?? partsOf(rows)) };
   });
   const wasted = totalWaste(rows);
   const table = tableOf(entries, [
