@@ -1,7 +1,8 @@
 import { unknowns } from '../../util/statistics.js';
 import type { Allocation } from '../jobs/run.js';
 import { larger } from '../telemetry/activity.js';
-import { type ActivityColumn, activityOf, COLUMN_STARTS, makeRoomForActivityOf } from '../telemetry/activity-cache.js';
+import { activityOf, makeRoomForActivityOf } from '../telemetry/activity-cache.js';
+import { type ActivityColumn, COLUMN_STARTS } from '../telemetry/activity-columns.js';
 import type { Device } from '../telemetry/device.js';
 import {
   type NumberUnit,

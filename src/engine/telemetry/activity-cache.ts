@@ -1,43 +1,22 @@
 import { MINUTE, minuteOf } from '../../util/time.js';
 import { Activity, readActivity } from './activity.js';
+import { COLUMN_STARTS, emptyColumns, LOOKED_BACK, load, store, storePlainMinutes } from './activity-columns.js';
 import type { Device } from './device.js';
-import { TRACK_MINUTES } from './track.js';
+import { signalId } from './signals.js';
+import { TRACK_MINUTES, type Track } from './track.js';
 
 // Rules' windows overlap and move by one minute, so each minute's activity is asked for hundreds of times. Keeping it
 // for every device of a large fleet would double the service's memory, so the devices take turns in a pool. Even then
 // a job's minutes are worked out once for all its rules.
 
-const COLUMNS = ['work', 'efficiency', 'busy', 'presence', 'sm', 'tensor', 'dram'] as const;
-const FLAGS = ['profilingStuck', 'presenceStuck'] as const;
-export type ActivityColumn = (typeof COLUMNS)[number] | (typeof FLAGS)[number];
-
-/** Where each column begins in a cache's values. A flag is 0 or 1 there. */
-export const COLUMN_STARTS = Object.fromEntries(
-  [...COLUMNS, ...FLAGS].map((name, at) => [name, at * TRACK_MINUTES]),
-) as Record<ActivityColumn, number>;
-
-const { work, efficiency, busy, presence, sm, tensor, dram, profilingStuck, presenceStuck } = COLUMN_STARTS;
-const LOOKED_BACK = (COLUMNS.length + FLAGS.length) * TRACK_MINUTES;
-
-function store(values: Float64Array, at: number, activity: Activity): void {
-  values[work + at] = activity.work;
-  values[efficiency + at] = activity.efficiency;
-  values[busy + at] = activity.busy;
-  values[presence + at] = activity.presence;
-  values[sm + at] = activity.sm;
-  values[tensor + at] = activity.tensor;
-  values[dram + at] = activity.dram;
-  values[profilingStuck + at] = activity.profilingStuck ? 1 : 0;
-  values[presenceStuck + at] = activity.presenceStuck ? 1 : 0;
-  values[LOOKED_BACK + at] = activity.lookedBack;
-}
-
-const scratch = new Float64Array(LOOKED_BACK + TRACK_MINUTES);
+const DUTY = signalId('duty');
+const WORK = COLUMN_STARTS.work;
+const scratch = emptyColumns();
 const result = new Activity();
 
 /** What `readActivity` gives for one device's recent minutes, each worked out when it is first asked for. */
 class ActivityCache {
-  private readonly values = new Float64Array(scratch.length);
+  private readonly values = emptyColumns();
   /** The minutes that are worked out. */
   private from = 0;
   private to = 0;
@@ -102,7 +81,7 @@ class ActivityCache {
     let highest = Number.NEGATIVE_INFINITY;
     const last = Math.min(to, this.end);
     const first = Math.max(from, this.end - TRACK_MINUTES);
-    if (first < last) this.cover(first, last);
+    this.prepare(from, to);
     for (let minute = from, place = from % TRACK_MINUTES; minute < last; minute++) {
       const value = (minute < first ? this.uncached(minute)[start] : this.values[start + place]) as number;
       if (value > highest) highest = value;
@@ -111,9 +90,19 @@ class ActivityCache {
     return highest < 0 ? Number.NaN : highest;
   }
 
+  /** Works out the minutes `from` to `to` at once, which is quicker than when they are read one by one. */
+  prepare(from: number, to: number): this {
+    const first = Math.max(from, this.end - TRACK_MINUTES);
+    const last = Math.min(to, this.end);
+    if (first < last) this.cover(first, last);
+    return this;
+  }
+
   /** True only if the work is known in each of the minutes `from` to `to`. */
   isSurelyMeasured(from: number, to: number): boolean {
     if (!this.hasPlaceFor(from, to)) return false;
+    // Any duty at all shows work, and looking for it is far quicker than working the minutes out.
+    if (from < this.from && this.device.tracks[0]?.isAboveZero(DUTY, from, to)) return true;
     this.cover(from, to);
     return this.lastUnknown < from;
   }
@@ -122,18 +111,7 @@ class ActivityCache {
   read(minute: number): Readonly<Activity> {
     if (!this.hasPlaceFor(minute, minute + 1)) return readActivity(this.device, minute);
     this.cover(minute, minute + 1);
-    const { values } = this;
-    const at = minute % TRACK_MINUTES;
-    result.work = values[work + at] as number;
-    result.efficiency = values[efficiency + at] as number;
-    result.busy = values[busy + at] as number;
-    result.presence = values[presence + at] as number;
-    result.sm = values[sm + at] as number;
-    result.tensor = values[tensor + at] as number;
-    result.dram = values[dram + at] as number;
-    result.profilingStuck = values[profilingStuck + at] === 1;
-    result.presenceStuck = values[presenceStuck + at] === 1;
-    result.lookedBack = values[LOOKED_BACK + at] as number;
+    load(this.values, minute % TRACK_MINUTES, result);
     return result;
   }
 
@@ -151,8 +129,24 @@ class ActivityCache {
       this.from = this.to = from;
       this.lastUnknown = from - TRACK_MINUTES;
     }
-    while (this.from > from) this.workOut(--this.from);
-    while (this.to < to) this.workOut(this.to++);
+    if (from < this.from) {
+      this.workOutAll(from, this.from);
+      this.from = from;
+    }
+    if (to > this.to) {
+      this.workOutAll(this.to, to);
+      this.to = to;
+    }
+  }
+
+  private workOutAll(from: number, to: number): void {
+    const { values, device } = this;
+    const hasOneSender = device.tracks.length === 1;
+    if (hasOneSender) storePlainMinutes(values, device.tracks[0] as Track, from, to);
+    for (let minute = from, at = from % TRACK_MINUTES; minute < to; minute++) {
+      if (!hasOneSender || Number.isNaN(values[WORK + at])) this.workOut(minute);
+      if (++at === TRACK_MINUTES) at = 0;
+    }
   }
 
   private workOut(minute: number): void {

@@ -1,6 +1,5 @@
 import type { Device } from './device.js';
 import { signalId } from './signals.js';
-import { STEPS, shorten, stepsOf, type Track } from './track.js';
 
 const READ = Uint8Array.from(
   ['duty', 'engineActive', 'smActive', 'tensorActive', 'dramActive', 'videoActive', 'powerWatts'] as const,
@@ -25,7 +24,7 @@ const LARGEST_LIMIT_WATTS = 1000;
 
 // An exporter's duty is a spot reading, so a bursty job reads 0 in some minutes and 1 in others.
 const DUTY = signalId('duty');
-const SPOT_ERROR = 0.1;
+export const SPOT_ERROR = 0.1;
 /** For how many minutes a duty of 0 may be chance. Under load, a stuck counter cannot fill a window in that time. */
 const CHANCE_MINUTES = { underLoad: 5, underLightLoad: 20 };
 const LIGHT_LOAD = 0.25;
@@ -90,47 +89,8 @@ function despiteSpotDuty(device: Device, minute: number, duty: number, engine: n
 const activity = new Activity();
 const readings = new Float64Array(READ.length);
 
-const codes = new Uint16Array(READ.length);
-const ZERO_CODE = shorten(0);
-const ratioIn = (code: number): number => stepsOf(code) / STEPS;
-
-/**
- * Does what `weighCounters` does for the usual minute, in which one sender shows work and no counter is in doubt. It
- * is quicker, since it compares the readings as they are stored. False if the minute is not such a one.
- */
-function readPlainActivity({ tracks }: Device, minute: number): boolean {
-  if (tracks.length !== 1 || !(tracks[0] as Track).readCodes(codes, READ, minute)) return false;
-  const duty = codes[0] as number;
-  const engine = codes[1] as number;
-  const sm = codes[2] as number;
-  const tensor = codes[3] as number;
-  const dram = codes[4] as number;
-  const video = codes[5] as number;
-  if (duty <= ZERO_CODE || sm <= ZERO_CODE || engine === ZERO_CODE) return false;
-  if (engine !== 0 && duty > engine && ratioIn(duty) > ratioIn(engine) + SPOT_ERROR) return false;
-
-  const present = Math.max(duty, engine, sm, video);
-  const busy = ratioIn(present);
-  activity.lookedBack = 0;
-  activity.profilingStuck = activity.presenceStuck = false;
-  activity.presence = activity.busy = busy;
-  activity.work = tensor > present || dram > present ? ratioIn(Math.max(tensor, dram)) : busy;
-  activity.sm = ratioIn(sm);
-  activity.tensor = ratioIn(tensor);
-  activity.dram = ratioIn(dram);
-  let done = activity.sm / GOOD_SM;
-  if (dram !== 0) done = Math.max(done, activity.dram / GOOD_DRAM);
-  if (video !== 0) done = Math.max(done, ratioIn(video));
-  activity.efficiency = Math.min(busy, done);
-  return true;
-}
-
 /** Combines a device's counters for one minute, leaving out stuck ones. The next call overwrites the result. */
-export const readActivity = (device: Device, minute: number): Readonly<Activity> =>
-  readPlainActivity(device, minute) ? activity : weighCounters(device, minute);
-
-/** What `readActivity` gives, for any minute. */
-export function weighCounters(device: Device, minute: number): Readonly<Activity> {
+export function readActivity(device: Device, minute: number): Readonly<Activity> {
   device.readInto(readings, READ, minute);
   const duty = readings[0] as number;
   const engine = readings[1] as number;

@@ -89,11 +89,11 @@ const unpacker = new Unpackr({ useRecords: false, int64AsType: 'number', structu
 /** Throws if the bytes are not MessagePack. */
 export const unpackCompact = (bytes: Uint8Array): unknown => unpacker.unpack(bytes);
 
-/** The bytes are copied, since they need not start at a multiple of four. */
-const tableOf = ({ names, values }: z.output<typeof table>): ReadingTable => ({
-  names,
-  values: new Float32Array(new Uint8Array(values).buffer),
-});
+function tableOf({ names, values }: z.output<typeof table>): ReadingTable {
+  // The bytes need not start at a multiple of four, and a copy in Node's shared pool does.
+  const { buffer, byteOffset, length } = Buffer.from(values);
+  return { names, values: new Float32Array(buffer, byteOffset, length / Float32Array.BYTES_PER_ELEMENT) };
+}
 
 function reportOf(sent: CompactBody['reports'][number]): Report {
   const { from, ends, cpuCores, problems, deviceReadings, groupReadings, hostReadings } = sent;

@@ -19,6 +19,8 @@ export function shorten(steps: number): number {
   return 1 + COARSE.firstCode + Math.round((steps - MIDDLE.until) / COARSE.apart);
 }
 
+export const ZERO_CODE = shorten(0);
+
 /** Decodes a result of `shorten`. Code 0 gives NaN. */
 export function stepsOf(code: number): number {
   if (code > COARSE.firstCode) return MIDDLE.until + (code - 1 - COARSE.firstCode) * COARSE.apart;
@@ -195,6 +197,23 @@ export class Track {
     return valueIn(code, id);
   }
 
+  /** Whether a signal reads above 0 in each of the minutes `from` to `to`. */
+  isAboveZero(id: SignalId, from: number, to: number): boolean {
+    const { cells } = this;
+    const { rowWidth, columns } = this.layout;
+    const column = columns[id] as number;
+    let place = from % TRACK_MINUTES;
+    let tag = tagOf(from);
+    for (let minute = from; minute < to && column !== 0; minute++) {
+      const row = place * rowWidth;
+      if (((cells[row] as number) & ~COMPLETE) !== tag || (cells[row + column] as number) <= ZERO_CODE) return false;
+      if (++place < TRACK_MINUTES) continue;
+      place = 0;
+      tag = tagOf(minute + 1);
+    }
+    return column !== 0;
+  }
+
   /** Reads the signals `ids` into those places of `values` that are still NaN. */
   readInto(values: Float64Array, ids: Uint8Array, minute: number): void {
     const { cells, layout } = this;
@@ -207,17 +226,26 @@ export class Track {
     }
   }
 
-  /** Copies the codes of the signals `ids` in a minute, without decoding them. A higher reading has a higher code. */
-  readCodes(codes: Uint16Array, ids: Uint8Array, minute: number): boolean {
+  /**
+   * Copies the codes of the signals `ids` for one minute after another, without decoding them. A higher reading has a
+   * higher code, and no reading has 0.
+   */
+  readCodes(codes: Uint16Array, ids: Uint8Array, from: number, to: number): void {
     const { cells } = this;
-    const { columns } = this.layout;
-    const row = this.rowOf(minute);
-    if (!this.hasMinute(row, minute)) return false;
-    for (let at = 0; at < ids.length; at++) {
-      const column = columns[ids[at] as number] as number;
-      codes[at] = column === 0 ? 0 : (cells[row + column] as number);
+    const { rowWidth, columns } = this.layout;
+    let place = from % TRACK_MINUTES;
+    let tag = tagOf(from);
+    for (let minute = from, cell = 0; minute < to; minute++) {
+      const row = place * rowWidth;
+      const isThere = ((cells[row] as number) & ~COMPLETE) === tag;
+      for (let at = 0; at < ids.length; at++) {
+        const column = columns[ids[at] as number] as number;
+        codes[cell++] = isThere && column !== 0 ? (cells[row + column] as number) : 0;
+      }
+      if (++place < TRACK_MINUTES) continue;
+      place = 0;
+      tag = tagOf(minute + 1);
     }
-    return true;
   }
 
   /** How many of a minute's seconds, `from` to `to`, any of the tracks has seen. */

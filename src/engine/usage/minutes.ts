@@ -1,7 +1,8 @@
 import { HOUR, MINUTE, minuteOf } from '../../util/time.js';
 import type { Allocation, Cause, DeviceState, Interval, Peaks, Run } from '../jobs/run.js';
 import { type Activity, IDLE_LEVEL } from '../telemetry/activity.js';
-import { activityOf, COLUMN_STARTS } from '../telemetry/activity-cache.js';
+import { activityOf } from '../telemetry/activity-cache.js';
+import { COLUMN_STARTS } from '../telemetry/activity-columns.js';
 import { signalId } from '../telemetry/signals.js';
 import { emptyTotals, type Totals, type Use } from './totals.js';
 
@@ -106,6 +107,7 @@ export function stretchesOf(deviceState: DeviceState, from: number, to: number, 
   const { device } = deviceState;
   const stretches: Stretch[] = [];
   const end = to * MINUTE;
+  const activities = activityOf(device).prepare(from, to);
   for (let time = from * MINUTE; time < end; ) {
     const { use: baseUse, allocation, until } = useAt(deviceState, time, end);
     const streak =
@@ -121,7 +123,7 @@ export function stretchesOf(deviceState: DeviceState, from: number, to: number, 
       const seconds = baseUse === 'unattributed' && !covers(deviceState.doubts, start) ? seen : time - start;
       if (seconds === 0) continue;
 
-      const activity = activityOf(device).read(minute);
+      const activity = activities.read(minute);
       const { work, busy } = activity;
       const use = baseUse === 'free' && work >= IDLE_LEVEL && !isPartlyHeld(deviceState, minute) ? 'unowned' : baseUse;
       const hour = Math.floor(start / HOUR) * HOUR;

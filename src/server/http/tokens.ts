@@ -1,4 +1,4 @@
-import { hash, timingSafeEqual } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { UserError } from '../../util/errors.js';
 import { readSecret, readSecretFile } from '../../util/files/text-file.js';
 import type { Config } from '../config.js';
@@ -9,7 +9,7 @@ import { nodeOfToken, readNodeSecrets } from './node-tokens.js';
 
 const ANYWHERE: readonly Binding[] = [{}];
 
-const digestOf = (token: string): Buffer => hash('sha256', token, 'buffer');
+const digestOf = (token: string): string => hash('sha256', token, 'base64');
 
 export const bearerOf = (authorization = ''): string =>
   authorization.slice(0, 7).toLowerCase() === 'bearer ' ? authorization.slice(7).trim() : '';
@@ -23,23 +23,19 @@ export const splitTokens = (secret = ''): string[] =>
 
 /** Only digests are looked up and compared, so the time taken says nothing of how close a guess was. */
 class TokenSet {
-  private readonly entries = new Map<number, { digest: Buffer; binding: Binding }[]>();
+  private readonly byDigest = new Map<string, readonly Binding[]>();
 
   get isEmpty(): boolean {
-    return this.entries.size === 0;
+    return this.byDigest.size === 0;
   }
 
   add(secret: string | undefined, binding: Binding): void {
-    for (const digest of splitTokens(secret).map(digestOf)) {
-      const slot = digest.readUInt16BE();
-      this.entries.set(slot, [...(this.entries.get(slot) ?? []), { digest, binding }]);
-    }
+    for (const digest of splitTokens(secret).map(digestOf))
+      this.byDigest.set(digest, [...(this.byDigest.get(digest) ?? []), binding]);
   }
 
-  bindingsOf(authorization: string | undefined): Binding[] {
-    const given = digestOf(bearerOf(authorization));
-    const candidates = this.entries.get(given.readUInt16BE()) ?? [];
-    return candidates.filter(({ digest }) => timingSafeEqual(digest, given)).map(({ binding }) => binding);
+  bindingsOf(authorization: string | undefined): readonly Binding[] {
+    return this.byDigest.get(digestOf(bearerOf(authorization))) ?? [];
   }
 }
 
@@ -77,7 +73,7 @@ export class Tokens {
 
   admitAgent(authorization: string | undefined): readonly Binding[] {
     if (this.isOpenToAgents) return ANYWHERE;
-    const bindings = this.agents.bindingsOf(authorization);
+    const bindings = [...this.agents.bindingsOf(authorization)];
     for (const { secret, revoked, binding } of this.secrets) {
       const node = nodeOfToken(secret, bearerOf(authorization));
       if (node !== undefined && !revoked.has(node)) bindings.push({ node, ...binding });

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readActivity } from '../../../src/engine/telemetry/activity.js';
-import { activityOf, COLUMN_STARTS } from '../../../src/engine/telemetry/activity-cache.js';
+import { activityOf } from '../../../src/engine/telemetry/activity-cache.js';
+import { COLUMN_STARTS } from '../../../src/engine/telemetry/activity-columns.js';
 import { Fleet } from '../../../src/engine/telemetry/fleet.js';
 import { signalId } from '../../../src/engine/telemetry/signals.js';
 import { highest, unknowns } from '../../../src/util/statistics.js';

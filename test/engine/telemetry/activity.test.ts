@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readActivity, weighCounters } from '../../../src/engine/telemetry/activity.js';
+import { readActivity } from '../../../src/engine/telemetry/activity.js';
+import { activityOf } from '../../../src/engine/telemetry/activity-cache.js';
 import { Fleet } from '../../../src/engine/telemetry/fleet.js';
 import { body, gpu, START } from '../support.js';
 
@@ -21,7 +22,8 @@ test('the quick reading of a usual minute gives exactly what weighing its counte
       const at = START + 60 * place + 15;
       fleet.ingest(body(at, [gpu(own)]), at, START / 60, () => {});
       const [device] = fleet.node('lab', 'gpu01').devices;
-      expect({ ...readActivity(device, START / 60 + place) }).toEqual({ ...weighCounters(device, START / 60 + place) });
+      const minute = START / 60 + place;
+      expect({ ...activityOf(device).read(minute) }).toEqual({ ...readActivity(device, minute) });
     }
   });
   fc.assert(property, { seed: 1, numRuns: 200, endOnFailure: true });

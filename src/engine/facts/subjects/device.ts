@@ -1,7 +1,8 @@
 import { MINUTE } from '../../../util/time.js';
 import { type DeviceState, shareCovered } from '../../jobs/run.js';
 import { IDLE_LEVEL } from '../../telemetry/activity.js';
-import { activityOf, COLUMN_STARTS } from '../../telemetry/activity-cache.js';
+import { activityOf } from '../../telemetry/activity-cache.js';
+import { COLUMN_STARTS } from '../../telemetry/activity-columns.js';
 import type { Device } from '../../telemetry/device.js';
 import { type FleetNode, isPartitioned, PRESENT_FOR } from '../../telemetry/fleet.js';
 import { DEVICE_FAULTS } from '../../telemetry/report.js';
@@ -39,7 +40,7 @@ const TELLING_LOAD = { profilingStuck: 5 * IDLE_LEVEL, presenceStuck: 0.5 };
 
 /** Counts only minutes under load, so that a stuck counter does not look fixed when its GPU goes idle. */
 function stuckShare({ device, grid }: DeviceView, column: number, tellingLoad: number): number {
-  const activity = activityOf(device);
+  const activity = activityOf(device).prepare(grid.from, grid.to);
   let [loaded, stuck] = [0, 0];
   for (let minute = grid.from; minute < grid.to; minute++) {
     const load = activity.at(WORK, minute);

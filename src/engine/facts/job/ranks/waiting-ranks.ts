@@ -1,6 +1,7 @@
 import { mean } from '../../../../util/statistics.js';
 import { IDLE_LEVEL } from '../../../telemetry/activity.js';
-import { activityOf, COLUMN_STARTS } from '../../../telemetry/activity-cache.js';
+import { activityOf } from '../../../telemetry/activity-cache.js';
+import { COLUMN_STARTS } from '../../../telemetry/activity-columns.js';
 import type { FactGroup } from '../../fact.js';
 import type { GridRow } from '../../grid.js';
 import { isCoupled } from '../about.js';
