@@ -1,4 +1,4 @@
-import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
+import { nextFreeTurn } from '../util/turns.js';
 
 /**
  * This is about 3 ms of work, which a command may wait for at each of its reads from Redis. Counting devices instead of
@@ -15,6 +15,6 @@ export class Yielder {
     this.done += Math.max(1, devices);
     if (this.done < DEVICES_BETWEEN_YIELDS) return undefined;
     this.done = 0;
-    return yieldToEventLoop();
+    return nextFreeTurn();
   }
 }

@@ -1,8 +1,8 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import { describeError } from '../../util/errors.js';
 import { groupBy } from '../../util/statistics.js';
 import { DAY, MINUTE } from '../../util/time.js';
+import { nextFreeTurn } from '../../util/turns.js';
 import { WarnOnChange } from '../context.js';
 import { evidence, recordDelivery } from '../feedback/feedback.js';
 import { type Figures, figuresOf } from '../groups/figures.js';
@@ -100,7 +100,7 @@ export class OwnerDispatcher {
   private async dispatch(groups: OwnerGroup[], now: number): Promise<void> {
     const { leader } = this;
     // A thousand groups can fall due at once. Starting one account in each turn of the event loop keeps commands quick.
-    await this.starts.add(() => nextTurn());
+    await this.starts.add(() => nextFreeTurn());
     try {
       const sized = groups.map((group) => this.figuresOf(group)).sort((a, b) => b.recoverableGpus - a.recoverableGpus);
       const lookups = await Promise.all(sized.map((figures) => this.lookUp(figures)));

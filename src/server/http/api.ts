@@ -12,6 +12,7 @@ import {
 } from 'fastify';
 import { describeError, errorCode, UserError } from '../../util/errors.js';
 import { readSecretFile } from '../../util/files/text-file.js';
+import { noteConnection } from '../../util/turns.js';
 import type { Config } from '../config.js';
 import { oncePerMinute } from '../logging.js';
 import { acceptJsonBodies } from './bodies.js';
@@ -85,6 +86,7 @@ export class HttpApi {
       schemaController: { compilersFactory: { buildValidator: unused, buildSerializer: unused } },
     };
     this.app = fastify<HttpsServer>({ ...options, https: certificate ?? null });
+    this.app.server.on('connection', noteConnection);
     this.app.removeAllContentTypeParsers();
     this.app.addHook('onRequest', ({ url }, _reply, done) => {
       const proceed = (): void => done(this.closing ? unavailable('the service is stopping') : undefined);

@@ -1,10 +1,10 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import type { Core, CoreEvent } from '../../engine/core.js';
 import type { Schedule } from '../../engine/jobs/schedule.js';
 import type { LogPosition, Store } from '../../store/store.js';
 import { describeError } from '../../util/errors.js';
 import type { Log } from '../../util/log.js';
+import { nextFreeTurn } from '../../util/turns.js';
 import { oncePerMinute } from '../logging.js';
 import { eventIn } from './log-entry.js';
 
@@ -68,7 +68,7 @@ export class LogConsumer {
       const bytes = entries.reduce((sum, { value }) => sum + value.length, 0);
       const fitting = Math.floor((entries.length * PAGE_BYTES) / bytes);
       this.pageEntries = Math.max(PAGE_ENTRIES.min, Math.min(PAGE_ENTRIES.max, fitting));
-      await nextTurn();
+      await nextFreeTurn();
     }
   }
 

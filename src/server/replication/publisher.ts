@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { FindingChange } from '../../engine/findings/finding.js';
 import type { FleetView, JobFilter, JobSummary } from '../../engine/views.js';
 import { StagedWrites } from '../../store/staged-writes.js';
 import type { Change, Lease, Records } from '../../store/store.js';
 import { pack } from '../../store/table.js';
+import { nextFreeTurn } from '../../util/turns.js';
 import { type PackedUsage, packUsage } from './packed-usage.js';
 import {
   CLUSTERS_KEY,
@@ -57,7 +57,7 @@ export class Publisher {
     const add = async (part: Part, items: readonly unknown[]): Promise<void> => {
       for (const group of inGroups(items, ITEMS_IN_SLICE)) {
         await addSlice(part, pack(group));
-        await nextTurn();
+        await nextFreeTurn();
       }
     };
 
