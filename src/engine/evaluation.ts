@@ -96,7 +96,8 @@ export class Evaluation {
       if (!this.isFull && !own.some(isDue)) continue;
       // In a large cluster some job has always just started, and one without a level changes nothing for the others.
       const hasLevel = (run: Run): boolean => isDue(run) && !Number.isNaN(observeStall(run, context).level);
-      const judgesCluster = this.isFull || !state.hasLargeFleet || own.some(hasLevel);
+      const hasRules = this.evaluator.rules.length > 0;
+      const judgesCluster = hasRules && (this.isFull || !state.hasLargeFleet || own.some(hasLevel));
       const observations: StallObservation[] = [];
       for (const run of judgesCluster ? own : []) {
         observations.push(observeStall(run, context));
