@@ -31,10 +31,13 @@ export function siteOf({ config, owners, evaluator }: SiteSources, jobLink: stri
     jobLink: (job, span) => jobLink && fillJobLink(jobLink, job, span),
     async peopleOf(accounts) {
       const addresses = new Map<string, string[]>();
-      const lookups = accounts.map(async (account) =>
-        addresses.set(account, (await owners.addressesOf?.(account)) ?? []),
-      );
-      await Promise.race([Promise.allSettled(lookups), sleep(LOOKUP_MILLISECONDS, undefined, { ref: false })]);
+      const lookUpAll = async (): Promise<void> => {
+        const addressesOf = await owners.addressBook?.();
+        if (!addressesOf) return;
+        await Promise.allSettled(accounts.map(async (account) => addresses.set(account, await addressesOf(account))));
+      };
+      // Accounts that cannot be looked up in time, or at all, are shown apart.
+      await Promise.race([Promise.allSettled([lookUpAll()]), sleep(LOOKUP_MILLISECONDS, undefined, { ref: false })]);
       // An account may have several guessed addresses. It goes with one that is certain for another account.
       const certain = new Set([...addresses.values()].filter(({ length }) => length === 1).flat());
       const people = new Map<string, string>();

@@ -74,7 +74,7 @@ export async function startMessaging(options: MessagingOptions): Promise<Messagi
     return {
       ...accountsAsPeople,
       // Printed messages need no directory, but reports still join one person's accounts.
-      addressesOf: async (account) => (await (await directory()).addressesOf?.(account)) ?? [],
+      addressBook: async () => (await (await directory()).addressBook?.()) ?? (async () => []),
       leads: teamLeadsOf(owners, accountsAsPeople.contactOf),
     };
   };

@@ -45,8 +45,11 @@ export interface Owners {
   teamChannelOf(job: Pick<JobBrief, 'team' | 'namespace' | 'workload'>): Contact | undefined;
   /** A person's cluster accounts. The lookup command only maps accounts to people, so each of `active` is tried. */
   accountsOf(personId: string, active: () => Promise<string[]>): Promise<string[]>;
-  /** The email addresses, or else the member id, that an account's person may have. It does not search Slack. */
-  addressesOf?(account: string): Promise<string[]>;
+  /**
+   * For looking up many accounts at once. The function gives the email addresses, or else the member id, that an
+   * account's person may have. It does not search Slack.
+   */
+  addressBook?(): Promise<(account: string) => Promise<string[]>>;
   readonly leads?: TeamLeads;
 }
 
@@ -94,12 +97,15 @@ export async function openOwnerDirectory(config: OwnersConfig, context: OwnerCon
     return mailboxAt(addresses.find((address) => patterns.some((it) => domainOf(it) === domainOf(address))));
   }
 
-  async function addressesOf(account: string): Promise<string[]> {
+  async function addressBook(): Promise<(account: string) => Promise<string[]>> {
     await refreshMapping();
-    const stated = (await links.get(records, account))?.person ?? mapping.get(account) ?? (await emailOf?.(account));
-    if (stated === undefined) return guesses(account);
-    if (CHANNEL_ID.test(stated)) return [];
-    return [stated.includes('@') ? stated : ((await people?.byId(stated))?.email ?? stated)];
+    const linked = await links.all(records);
+    return async (account) => {
+      const stated = linked.get(account)?.person ?? mapping.get(account) ?? (await emailOf?.(account));
+      if (stated === undefined) return guesses(account);
+      if (CHANNEL_ID.test(stated)) return [];
+      return [stated.includes('@') ? stated : ((await people?.byId(stated))?.email ?? stated)];
+    };
   }
 
   async function contactAt(address: string): Promise<Contact | undefined> {
@@ -161,7 +167,7 @@ export async function openOwnerDirectory(config: OwnersConfig, context: OwnerCon
   }
 
   await readMapping();
-  return { contactOf, teamChannelOf, accountsOf, addressesOf, leads: teamLeadsOf(config, contactAt) };
+  return { contactOf, teamChannelOf, accountsOf, addressBook, leads: teamLeadsOf(config, contactAt) };
 }
 
 const domainOf = (address: string): string | undefined => address.toLowerCase().split('@')[1];
