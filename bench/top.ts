@@ -170,7 +170,7 @@ async function measure({ asker, dataDir, env, startsAt }: Trial): Promise<Times>
   tuneV8();
   const clock = new ManualClock(startsAt);
   const service = await startService({ config: configFor(dataDir), env, clock, log: silentLog, print() {} });
-  watchHeap();
+  watchHeap({ usesRedis: service.usesRedis });
   try {
     for (let minute = 0; minute < LIVE_MINUTES; minute += 5) await runFleetFor(service, clock, 5 * MINUTE);
     // This loads the benchmark's own HTTP client, whose start is none of the service's time.

@@ -35,8 +35,11 @@ export async function serve(configFile: string | undefined, env: NodeJS.ProcessE
   process.on('SIGTERM', stop);
   process.on('SIGINT', stop);
 
-  await starting.catch((error: unknown) => {
+  const { usesRedis } = await starting.catch((error: unknown) => {
     throw new UserError(secretRedactor(env)(describeError(error)));
   });
-  watchHeap({ scrapes: config.sources.exporters.length + config.sources.prometheus.length > 0 });
+  watchHeap({
+    scrapes: config.sources.exporters.length + config.sources.prometheus.length > 0,
+    usesRedis,
+  });
 }

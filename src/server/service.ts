@@ -49,6 +49,7 @@ export interface ServiceOptions {
 
 export interface Service {
   readonly url: string;
+  readonly usesRedis: boolean;
   readonly messaging: Messaging;
   /** Absent while profiling is off. */
   readonly tasks: TaskBoard | undefined;
@@ -157,6 +158,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
     let stopped: Promise<void> | undefined;
     return {
       url,
+      usesRedis: store.shared,
       messaging,
       tasks: context.tasks,
       submit: async (body) => void (await ingester.submit(body)),

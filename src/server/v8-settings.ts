@@ -41,30 +41,39 @@ export function tuneV8(): void {
 }
 
 /** V8 would let the young generation grow to 32 MB or more, and little of that is of use here. */
-const YOUNG = { leastBytes: 8e6, leastForScraping: 16e6, shareOfOld: 1 / 32 };
+const YOUNG = { leastBytes: 8e6, leastWhenRoomy: 16e6, shareOfOld: 1 / 32 };
 const CHECK_MILLISECONDS = { growing: 100, grown: 5000 };
 /** After a peak, such as the first evaluation, the heap stays this much larger than needed unless V8 compacts it. */
 const SPARSE = { leastBytes: 16e6, share: 0.12 };
-const ROOMY_PERCENT = 60;
+const GROWTH_PERCENT = { roomy: 60, withRedis: 30, usual: 12, large: 6 };
+
+/** V8 counts the buffers of each scrape, and of each exchange with Redis, towards the next full collection. */
+export interface Workload {
+  scrapes?: boolean;
+  usesRedis?: boolean;
+}
 
 /** How far the heap may grow between full collections. A small one needs room for a report's working data. */
-const growthPercent = (oldBytes: number): number => (oldBytes < 80e6 ? ROOMY_PERCENT : oldBytes < 200e6 ? 12 : 6);
+function growthPercent(oldBytes: number, { scrapes, usesRedis }: Workload): number {
+  if (scrapes) return GROWTH_PERCENT.roomy;
+  if (oldBytes >= 200e6) return GROWTH_PERCENT.large;
+  if (usesRedis) return GROWTH_PERCENT.withRedis;
+  return oldBytes < 80e6 ? GROWTH_PERCENT.roomy : GROWTH_PERCENT.usual;
+}
 
-/**
- * Keeps the garbage collector's settings fitted to the size of the heap. Call it once the service has started. One
- * that scrapes gets a roomy heap, because V8 counts each answer's buffer towards the next full collection.
- */
-export function watchHeap({ scrapes = false } = {}): void {
+/** Keeps the garbage collector's settings fitted to the size of the heap. Call it once the service has started. */
+export function watchHeap(workload: Workload = {}): void {
   const spaces = getHeapSpaceStatistics();
   const [young, old] = ['new_space', 'old_space'].map((name) => spaces.find(({ space_name }) => space_name === name));
   const oldBytes = old?.space_used_size ?? 0;
-  const leastYoung = Math.max(scrapes ? YOUNG.leastForScraping : YOUNG.leastBytes, oldBytes * YOUNG.shareOfOld);
+  const isRoomy = workload.scrapes || workload.usesRedis;
+  const leastYoung = Math.max(isRoomy ? YOUNG.leastWhenRoomy : YOUNG.leastBytes, oldBytes * YOUNG.shareOfOld);
   const isSmall = (young?.space_size ?? 0) < leastYoung;
   letYoungGenerationGrow(isSmall);
-  const percent = scrapes ? ROOMY_PERCENT : growthPercent(oldBytes);
+  const percent = growthPercent(oldBytes, workload);
   setFlag(`--heap-growing-percent=${percent}`);
   const unused = (old?.space_size ?? 0) - oldBytes;
-  const isSparse = percent < ROOMY_PERCENT && unused > Math.max(SPARSE.leastBytes, oldBytes * SPARSE.share);
+  const isSparse = percent < GROWTH_PERCENT.roomy && unused > Math.max(SPARSE.leastBytes, oldBytes * SPARSE.share);
   setFlag(isSparse ? '--optimize-for-size' : '--no-optimize-for-size');
-  setTimeout(watchHeap, CHECK_MILLISECONDS[isSmall ? 'growing' : 'grown'], { scrapes }).unref();
+  setTimeout(watchHeap, CHECK_MILLISECONDS[isSmall ? 'growing' : 'grown'], workload).unref();
 }
