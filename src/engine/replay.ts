@@ -1,7 +1,6 @@
 import { HOUR, MINUTE } from '../util/time.js';
 import type { Core, CoreEvent } from './core.js';
 import type { FindingChange } from './findings/finding.js';
-import { ReportJoiner } from './report-joiner.js';
 import type { Evaluator } from './rules/verdict.js';
 import type { ReportBody } from './telemetry/report.js';
 import type { Sealed } from './views.js';
@@ -30,11 +29,6 @@ export class Replay {
   from = Number.POSITIVE_INFINITY;
   to = Number.NEGATIVE_INFINITY;
   private nextTick = Number.POSITIVE_INFINITY;
-  private readonly joiner = new ReportJoiner((body, report) => {
-    const isAlone = body.reports.length === 1 && body.reports[0] === report && body.sentAt === undefined;
-    const sent = isAlone ? body : { ...body, sentAt: undefined, reports: [report] };
-    this.core.apply({ kind: 'reports', receivedAt: report.at, body: sent });
-  });
 
   constructor(
     readonly core: Core,
@@ -42,7 +36,7 @@ export class Replay {
     private readonly ticks = { every: MINUTE, offset: TICK_SECOND },
   ) {}
 
-  /** A report counts from the end of the interval that it covers. The core is sure to have it by the next tick. */
+  /** Each report reaches the core by itself, at the end of the interval that it covers. */
   async feed(bodies: Iterable<ReportBody>): Promise<void> {
     for (const body of bodies) {
       for (const report of body.reports) {
@@ -50,14 +44,15 @@ export class Replay {
         // A tick within the report's interval would take a slow logger for a silent node.
         if (this.nextTick <= start) await this.tickUntil(start);
         this.cover(start, report.at);
-        this.joiner.add(body, report);
+        const single = body.reports.length === 1 && body.sentAt === undefined;
+        const sent = single ? body : { ...body, sentAt: undefined, reports: [report] };
+        this.core.apply({ kind: 'reports', receivedAt: report.at, body: sent });
       }
     }
   }
 
   /** Applies the events that have arrived by `now`, then ticks if it is time. Steps must end on every tick. */
   async step(events: Iterable<CoreEvent>, now: number): Promise<void> {
-    this.joiner.flush();
     for (const event of events) this.core.apply(event);
     this.cover(now, now);
     await this.tickUntil(now);
@@ -70,7 +65,6 @@ export class Replay {
 
   /** Evaluates the last complete minute. */
   async finish(): Promise<void> {
-    this.joiner.flush();
     if (this.from <= this.to) await this.tickUntil(Math.floor(this.to / MINUTE) * MINUTE + TICK_SECOND);
   }
 
@@ -81,7 +75,6 @@ export class Replay {
   }
 
   private async tickUntil(time: number): Promise<void> {
-    this.joiner.flush();
     while (this.nextTick <= time) {
       const now = this.nextTick;
       this.listener.beforeTick?.(now);

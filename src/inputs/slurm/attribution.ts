@@ -1,6 +1,5 @@
 import { shortName } from '../../engine/telemetry/fleet.js';
 import type { DeviceReport, Report, ReportBody, ReportedJob } from '../../engine/telemetry/report.js';
-import { insert } from '../../util/statistics.js';
 import { giveToJob } from '../give-to-job.js';
 import type { AccountedJob } from './saved.js';
 
@@ -35,8 +34,6 @@ export class Attribution {
   /** Whether any node of the history is in the accounting. */
   hasMatched = false;
   private readonly nodes = new Map<string, NodeHistory>();
-  /** With one object for each job, a replay can tell at a glance that a device's job has not changed. */
-  private readonly asReported = new Map<AccountedJob, ReportedJob>();
   private readonly tags = new Map<string, string>();
 
   constructor(jobs: readonly AccountedJob[]) {
@@ -76,8 +73,7 @@ export class Attribution {
       const job = isClaimed
         ? node.running.findLast(({ nodeIds, identity }) => identity.id === label || nodeIds.includes(label))
         : sole;
-      if (job && !device.job)
-        giveToJob(device, this.asReported.get(job) ?? insert(this.asReported, job, reported(job)));
+      if (job && !device.job) giveToJob(device, reported(job));
     }
   }
 
