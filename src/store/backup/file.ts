@@ -1,4 +1,4 @@
-import { createReadStream, createWriteStream } from 'node:fs';
+import { createReadStream } from 'node:fs';
 import { open, rename, rm, stat } from 'node:fs/promises';
 import { pipeline as connect } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
@@ -48,7 +48,9 @@ export async function writeBackup(path: string, items: AsyncIterable<Item>): Pro
   const partial = `${path}.${process.pid}.partial`;
   const contents = { records: 0, entries: 0 };
   try {
-    await pipeline(framesOf(items, contents), createGzip({ level: 1 }), createWriteStream(partial, { mode: 0o600 }));
+    // A stream that opens its own file may create it only after a quick failure has been cleaned up.
+    const created = await open(partial, 'w', 0o600);
+    await pipeline(framesOf(items, contents), createGzip({ level: 1 }), created.createWriteStream());
     const file = await open(partial, 'r+');
     await file.sync().finally(() => file.close());
     await rename(partial, path);
