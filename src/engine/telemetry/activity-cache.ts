@@ -81,7 +81,7 @@ class ActivityCache {
     let highest = Number.NEGATIVE_INFINITY;
     const last = Math.min(to, this.end);
     const first = Math.max(from, this.end - TRACK_MINUTES);
-    this.prepare(from, to);
+    if (first < last) this.cover(first, last);
     for (let minute = from, place = from % TRACK_MINUTES; minute < last; minute++) {
       const value = (minute < first ? this.uncached(minute)[start] : this.values[start + place]) as number;
       if (value > highest) highest = value;

@@ -1,6 +1,5 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { JobBrief } from '../../../engine/jobs/identity.js';
-import { wastedHours } from '../../../engine/usage/totals.js';
 import type { FleetView } from '../../../engine/views.js';
 import { betweenCheckpoints } from '../../../store/snapshot.js';
 import type { Records } from '../../../store/store.js';
@@ -88,20 +87,13 @@ export class PeriodReader {
     return isNarrowed(this.scope) ? rows.filter((row) => inScope(this.scope, row)) : rows;
   });
 
-  /** The hours that those accounts wasted. */
-  readonly wasted = memoize(async (): Promise<number> => {
-    let hours = 0;
-    for (const { totals } of await this.accounts()) hours += wastedHours(totals);
-    return hours;
-  });
-
   /** The period's accounts, whatever the scope. */
   async everyAccount(): Promise<AccountRow[]> {
     return (await this.mergedAccounts()).rows;
   }
 
-  async rank({ where, ...request }: RankingRequest): Promise<Ranked[]> {
-    const isWanted = (row: AccountRow): boolean => inScope(this.scope, row) && (where?.(row) ?? true);
+  async rank({ where = () => true, ...request }: RankingRequest): Promise<Ranked[]> {
+    const isWanted = (row: AccountRow): boolean => inScope(this.scope, row) && where(row);
     return rank(await this.jobs(), { ...request, where: isNarrowed(this.scope) ? isWanted : where });
   }
 

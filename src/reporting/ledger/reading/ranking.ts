@@ -172,9 +172,9 @@ function wantedAccounts({ accounts }: PeriodJobs, where: (account: AccountRow) =
 const FEW_SHARDS = 1 / 8;
 
 /** Finds the `count` jobs or workloads with the most hours, exactly, and sums the rows of each by account. */
-export async function rank(jobs: PeriodJobs, { where, ...request }: RankingRequest): Promise<Ranked[]> {
+export async function rank(jobs: PeriodJobs, { where = () => true, ...request }: RankingRequest): Promise<Ranked[]> {
   const { rows, rollup } = jobs.accounts;
-  const wanted = !where || rows.every(where) ? undefined : wantedAccounts(jobs, where);
+  const wanted = rows.every(where) ? undefined : wantedAccounts(jobs, where);
   const shards = shardsOf(wanted?.values() ?? rows);
   const search = {
     ...request,

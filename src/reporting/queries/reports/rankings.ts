@@ -9,6 +9,7 @@ import type { AnswerChart, AnswerSection } from '../../render/answer.js';
 import {
   approvedCell,
   type Column,
+  costOf,
   moneyCell,
   numberCell,
   percentCell,
@@ -42,24 +43,22 @@ function partOf(account: AccountRow): RankedPart {
   return { account, wasted: wastedHours(totals), measured: measuredHours(totals), recoverable: totals.recoverable };
 }
 
-/** The line of a cause has nearly every account among its parts, so they are made one at a time, and summed in one pass. */
-function sumsOf<Item>(
-  { prices, site }: PeriodContext,
-  items: readonly Item[],
-  partIn: (item: Item) => RankedPart,
-): Omit<Entry, 'parts'> {
+function* partsOf(accounts: readonly AccountRow[]): Iterable<RankedPart> {
+  for (const account of accounts) yield partOf(account);
+}
+
+/** The line of a cause has nearly every account among its parts, so they are summed in one pass. */
+function sumsOf({ prices, site }: PeriodContext, parts: Iterable<RankedPart>): Omit<Entry, 'parts'> {
   const sums = { wasted: 0, measured: 0, recoverable: 0, approved: 0, cost: 0 };
   let isPriced = false;
-  for (const item of items) {
-    const { account, wasted, measured, recoverable } = partIn(item);
+  for (const { account, wasted, measured, recoverable } of parts) {
     sums.wasted += wasted;
     sums.measured += measured;
     sums.recoverable += recoverable;
     if (isApproved(site, account)) sums.approved += wasted;
-    const price = prices.perGpuHour(account.model);
-    if (price === undefined) continue;
-    sums.cost += wasted * price;
-    isPriced = true;
+    const cost = costOf(wasted, account.model, prices);
+    sums.cost += cost ?? 0;
+    isPriced ||= cost !== undefined;
   }
   return { ...sums, cost: isPriced ? sums.cost : undefined };
 }
@@ -122,8 +121,7 @@ async function accountRanking(context: PeriodContext, ranking: ByAccount, option
       .map(({ rows, totals }) => ({ name: nameOf(rows[0] as AccountRow), rows, totals }))
       .filter(({ totals }) => rounded(wastedHours(totals) + totals.recoverable + totals.wonBack) > 0);
   const groups = groupsOf(rows);
-  const mayHide = !asker.seesEveryone && (label === 'team' || label === 'partition');
-  const teams = mayHide ? visibleTeams(accounts, asker, label) : undefined;
+  const teams = label === 'team' || label === 'partition' ? visibleTeams(accounts, asker, label) : undefined;
   const shown =
     ranking === 'owners' && !asker.seesEveryone
       ? groupsOf(rows.filter((row) => maySee(asker, row)))
@@ -132,9 +130,9 @@ async function accountRanking(context: PeriodContext, ranking: ByAccount, option
   const entries = shown.slice(0, count).map(({ name, rows, totals }) => {
     // No column of a cause's line reads its parts.
     const parts = label === 'cause' ? [] : rows.map(partOf);
-    return { name, totals, parts, ...sumsOf(context, rows, partOf) };
+    return { name, totals, parts, ...sumsOf(context, partsOf(rows)) };
   });
-  const wasted = where ? totalWaste(rows) : await ledger.wasted();
+  const wasted = totalWaste(rows);
   const table = tableOf(entries, [
     [heading, ({ name }) => name || unnamed],
     ['Cluster', ({ parts }) => (byCluster ? (parts[0]?.account.cluster ?? '') : ''), 'optional'],
@@ -195,13 +193,12 @@ async function jobRanking(context: PeriodContext, ranking: Ranking, options: Opt
   const visible = (account: AccountRow): boolean => where(account) && maySee(asker, account);
   const of = ranking === 'workloads' ? 'workload' : 'job';
   const by = ranking === 'recoverable' ? 'recoverable' : 'wasted';
-  const seesAll = asker.seesEveryone && !options.where;
-  const ranked = await ledger.rank({ of, by, count: Math.max(count, TOP_FEW), where: seesAll ? undefined : visible });
+  const ranked = await ledger.rank({ of, by, count: Math.max(count, TOP_FEW), where: visible });
   const entries = await Promise.all(
     ranked.map(async ({ jobs, parts }) => ({
       runs: jobs.length,
       parts,
-      ...sumsOf(context, parts, (part) => part),
+      ...sumsOf(context, parts),
       brief: await ledger.brief(jobs.at(-1) ?? 0),
     })),
   );
@@ -219,8 +216,8 @@ async function jobRanking(context: PeriodContext, ranking: Ranking, options: Opt
 
   const links = entries.slice(0, count).map(({ brief }) => brief && site?.jobLink(brief, ledger.covered));
   const { jobsFrom } = ledger.state;
-  const wasted = async (): Promise<number> => (seesAll ? ledger.wasted() : totalWaste(accounts.filter(visible)));
-  const lines = by === 'wasted' && asker.seesEveryone ? topFiveLine(entries, ranking, await wasted()) : [];
+  const wasted = (): number => sumOf(accounts, (row) => (visible(row) ? wastedHours(row.totals) : 0));
+  const lines = by === 'wasted' && asker.seesEveryone ? topFiveLine(entries, ranking, wasted()) : [];
   if (jobsFrom > ledger.covered.from)
     lines.splice(0, 1, `Jobs are kept from ${formatDay(jobsFrom)}; earlier days are not ranked.`);
   if (!table) lines.push(by === 'wasted' ? 'None wasted anything.' : 'No finding had hours to recover.');
