@@ -1,6 +1,7 @@
 import { formatDuration, formatList, plural } from '../util/format.js';
 import { groupBy } from '../util/statistics.js';
 import { MINUTE, minuteOf } from '../util/time.js';
+import { nextFreeTurn } from '../util/turns.js';
 import { EvaluationContext } from './facts/evaluation-context.js';
 import type { Cluster } from './jobs/clusters.js';
 import { nodeFinder } from './jobs/scheduled-join.js';
@@ -13,6 +14,7 @@ import type { ClusterSummary } from './views.js';
 const MOST_PROBLEMS = 50;
 
 const RECENT_MINUTES = 3;
+const COUNTED_IN_TURN = 2000;
 
 const [MEMORY_TOTAL, POWER_LIMIT] = [signalId('memoryTotalBytes'), signalId('powerLimitWatts')];
 
@@ -23,26 +25,28 @@ function hasReported(device: Device, id: SignalId, minute: number): boolean {
 }
 
 /** For each signal, how many of the devices reported it in the last few minutes. */
-function signalCounts(devices: readonly Device[], minute: number): Signals {
+async function signalCounts(devices: readonly Device[], minute: number): Promise<Signals> {
   const counts = new Uint32Array(SIGNAL_NAMES.length);
+  let done = 0;
   for (const device of devices) {
+    if (++done % COUNTED_IN_TURN === 0) await nextFreeTurn();
     for (let id = 0; id < counts.length; id++)
       if (hasReported(device, id, minute)) counts[id] = (counts[id] as number) + 1;
   }
   return Object.fromEntries(SIGNAL_NAMES.flatMap((name, id) => (counts[id] ? [[name, counts[id]]] : [])));
 }
 
-function modelsOf(nodes: readonly FleetNode[], { registry, now }: State): ClusterSummary['models'] {
+function modelsOf(nodes: readonly FleetNode[], { registry, now }: State): Promise<ClusterSummary['models']> {
   const isFree = (device: Device): boolean => {
     const { free, allocations } = registry.stateOf(device);
     return now - (free.at(-1)?.to ?? 0) <= 2 * MINUTE && allocations.every(({ over }) => over);
   };
   const byModel = groupBy(nodes.flatMap(schedulableDevices), ({ info }) => info.model ?? 'GPU');
-  return [...byModel].map(([fullName, devices]) => {
-    const signals = signalCounts(devices, minuteOf(now));
-    const model = devices[0]?.modelName ?? fullName;
-    return { model, fullName, devices: devices.length, free: devices.filter(isFree).length, signals };
+  const models = [...byModel].map(async ([fullName, devices]) => {
+    const [model, free] = [devices[0]?.modelName ?? fullName, devices.filter(isFree).length];
+    return { model, fullName, devices: devices.length, free, signals: await signalCounts(devices, minuteOf(now)) };
   });
+  return Promise.all(models);
 }
 
 function problemsOf(cluster: Cluster, nodes: readonly FleetNode[], { registry, fleet, now }: State): string[] {
@@ -66,7 +70,7 @@ function problemsOf(cluster: Cluster, nodes: readonly FleetNode[], { registry, f
   return problems.slice(0, MOST_PROBLEMS);
 }
 
-export function summariseCluster(cluster: Cluster, state: State): ClusterSummary {
+export async function summariseCluster(cluster: Cluster, state: State): Promise<ClusterSummary> {
   const nodes = state.fleet.nodesIn(cluster.name);
   const withGpus = nodes.filter(({ devices }) => devices.length > 0);
   return {
@@ -78,7 +82,7 @@ export function summariseCluster(cluster: Cluster, state: State): ClusterSummary
     nodes: withGpus.length,
     silentNodes: withGpus.filter(({ info }) => state.now - info.lastHeardAt > PRESENT_FOR).length,
     profilingNodes: withGpus.filter(({ info }) => info.takesProfiles).length,
-    models: modelsOf(withGpus, state),
+    models: await modelsOf(withGpus, state),
     gpuOptions: new EvaluationContext(state, state.now).gpuOptionsIn(cluster.name),
     problems: problemsOf(cluster, nodes, state),
   };

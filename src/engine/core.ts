@@ -13,7 +13,7 @@ import { type AddressableJob, aliasesOf } from './progress/directory.js';
 import type { ProgressEvent } from './progress/progress.js';
 import { clusterFor } from './renames.js';
 import type { Evaluator } from './rules/verdict.js';
-import { advance, startOver } from './sealing.js';
+import { advance, sealsAt, startOver } from './sealing.js';
 import { type CoreSettings, restorePart, type SnapshotPart, State, snapshotOf } from './state.js';
 import type { ReportBody } from './telemetry/report.js';
 import type { UsageRecord } from './usage/totals.js';
@@ -33,7 +33,7 @@ import {
 import type { Period } from './watch/history.js';
 import { type JobState, jobStates } from './watch/job-states.js';
 import { type RunEvidence, readPeriods, runEvidence } from './watch/readings.js';
-import { Yielder } from './yielder.js';
+import { atOnce, inTurns, Yielder } from './yielder.js';
 
 const USAGE_RECORDS_IN_PART = 256;
 const MOST_RECENT_SUMMARIES = 512;
@@ -82,6 +82,17 @@ export class Core implements FleetView {
     return this.state.fleet.nodes.size;
   }
 
+  /** Whether applying the event would first seal minutes of a large fleet, which takes up to seconds. */
+  sealsBefore({ kind, receivedAt }: CoreEvent): boolean {
+    return kind !== 'start-over' && this.hasLargeFleet && sealsAt(this.state, receivedAt);
+  }
+
+  /** Does that sealing while the event loop runs. The core may be read meanwhile, but not given an event or a tick. */
+  async sealBefore({ receivedAt }: CoreEvent): Promise<void> {
+    this.forgetSummaries();
+    await inTurns(advance(this.state, receivedAt));
+  }
+
   apply(event: CoreEvent): void {
     const { state } = this;
     const { receivedAt } = event;
@@ -90,7 +101,7 @@ export class Core implements FleetView {
       this.state = startOver(state, receivedAt);
       return;
     }
-    advance(state, receivedAt);
+    atOnce(advance(state, receivedAt));
     if (event.kind === 'schedule') state.applySchedule(event.schedule);
     else if (event.kind === 'reports') {
       const cluster = clusterFor(state, event.body, receivedAt);
@@ -104,7 +115,9 @@ export class Core implements FleetView {
 
   async tick(now: number): Promise<FindingChange[]> {
     this.recentSummaries = undefined;
-    advance(this.state, now);
+    const sealing = advance(this.state, now);
+    if (this.hasLargeFleet) await inTurns(sealing);
+    else atOnce(sealing);
     const rulesChanged = this.judgedWith !== this.evaluator;
     this.judgedWith = this.evaluator;
     const changes = await new Evaluation(this.state, this.evaluator, now, rulesChanged).run();
@@ -261,9 +274,8 @@ export class Core implements FleetView {
   }
 
   async clusters(): Promise<ClusterSummary[]> {
-    return [...this.state.clusters.all.values()]
-      .filter(({ renamed }) => !renamed)
-      .map((cluster) => summariseCluster(cluster, this.state));
+    const named = [...this.state.clusters.all.values()].filter(({ renamed }) => !renamed);
+    return Promise.all(named.map((cluster) => summariseCluster(cluster, this.state)));
   }
 
   async pendingUsage(): Promise<UsageRecord[]> {
@@ -273,7 +285,7 @@ export class Core implements FleetView {
     for (const usageRecord of state.sealedUsage.all()) usage.add(usageRecord);
     for await (const part of this.unsealedUsage()) for (const usageRecord of part) usage.add(usageRecord);
     // If a minute was sealed while that yielded, it is counted for some nodes only, so start again.
-    return state.firstOpenMinute === from ? usage.all() : this.pendingUsage();
+    return state.firstOpenMinute === from && !state.sealing ? usage.all() : this.pendingUsage();
   }
 
   /** The usage of the open minutes, a few nodes at a time. It is sound only if no minute is sealed meanwhile. */

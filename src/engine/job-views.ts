@@ -166,7 +166,8 @@ export class JobViews {
     for (const [deviceState, allocations] of groupBy(run.allocations, (allocation) => allocation.deviceState)) {
       let busy = sum(allocations.map(({ busyHours }) => busyHours));
       let measured = sum(allocations.map((allocation) => allocation.measuredHours));
-      const first = Math.max(from, Math.min(...allocations.map((allocation) => minuteOf(allocation.from))));
+      const open = this.state.firstOpenMinuteOf(deviceState.device);
+      const first = Math.max(open, Math.min(...allocations.map((allocation) => minuteOf(allocation.from))));
       const last = Math.min(to, Math.max(...allocations.map((allocation) => minuteOf(allocation.to))) + 1);
       for (const stretch of stretchesOf(deviceState, first, last, false)) {
         if (!stretch.allocation || !allocations.includes(stretch.allocation)) continue;

@@ -10,7 +10,7 @@ import type { Benchmark, BestRun } from './progress/baseline.js';
 import { Progress } from './progress/progress.js';
 import type { RunProgress } from './progress/run-progress.js';
 import type { Device } from './telemetry/device.js';
-import { Fleet, type Observation, type SavedNode } from './telemetry/fleet.js';
+import { Fleet, type FleetNode, type Observation, type SavedNode } from './telemetry/fleet.js';
 import { isLargeFleet } from './telemetry/pace.js';
 import { lastJudgedMinuteEnd } from './telemetry/report.js';
 import { noteHostMemory } from './usage/host-use.js';
@@ -65,6 +65,8 @@ export class State {
   readonly profiles = new Map<string, Profile>();
   /** The minute at which the rules' windows ended when every subject was last judged. */
   judgedMinute = 0;
+  /** Set while minutes are being sealed, which a reader may interrupt. The nodes that are done are sealed up to `to`. */
+  sealing: { to: number; done: Set<FleetNode> } | undefined;
   /** Devices to judge again, because a fault or a late reading has arrived since they were last judged. */
   readonly staleDevices = new Set<Device>();
 
@@ -83,6 +85,12 @@ export class State {
 
   get hasLargeFleet(): boolean {
     return isLargeFleet(this.registry.deviceStates.size);
+  }
+
+  firstOpenMinuteOf({ info }: Device): number {
+    const { sealing, fleet } = this;
+    const node = sealing && fleet.node(info.cluster, info.node);
+    return node && sealing.done.has(node) ? sealing.to : this.firstOpenMinute;
   }
 
   /** A run, or the sweep with that key. */

@@ -18,3 +18,18 @@ export class Yielder {
     return nextFreeTurn();
   }
 }
+
+/** A pass over the fleet that may be interrupted. After each step it yields the number of devices that it has done. */
+export type Steps = Iterable<number>;
+
+export function atOnce(steps: Steps | undefined): void {
+  if (steps) for (const _ of steps);
+}
+
+export async function inTurns(steps: Steps = []): Promise<void> {
+  const yielder = new Yielder();
+  for (const devices of steps) {
+    const turn = yielder.after(devices);
+    if (turn) await turn;
+  }
+}

@@ -1,6 +1,8 @@
-import { expect, it } from 'vitest';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { describe, expect, it } from 'vitest';
 import { Core } from '../../src/engine/core.js';
 import { NO_RULES } from '../../src/engine/replay.js';
+import { heldHours } from '../../src/engine/usage/totals.js';
 import { sum } from '../../src/util/statistics.js';
 import { steadyBody } from '../support/service.js';
 import { gpu, HEALTHY, IDLE, Scene, STARVED } from './support.js';
@@ -23,6 +25,52 @@ it('a large fleet that seals three minutes at a time loses none, even from a clo
   expect(sealedUpTo.size).toBeLessThanOrEqual(75 / 3 + 1);
   expect(core.takeSealed().usageRecords.length).toBeGreaterThan(0);
   expect(sum(own.map(({ totals }) => totals.useful))).toBeCloseTo(75 / 60, 9);
+});
+
+describe('sealing a large fleet while it is read', () => {
+  const NODES = 40;
+  const eventOf = (serial, receivedAt, minutes) => {
+    // Each job has a node in either half of the fleet, so it is half sealed for much of the pass.
+    const job = { id: String(serial % (NODES / 2)) };
+    const shape = { node: `gpu${serial}`, job, gpus: 50, signals: { duty: 0.5 }, minutes, seconds: 60 };
+    const body = { cluster: 'lab', source: 'agent', ...steadyBody({ ...shape, until: receivedAt }) };
+    return { kind: 'reports', receivedAt, body };
+  };
+  function coreBeforeSealing() {
+    const core = new Core(NO_RULES, { isLive: true });
+    for (let minute = 4; minute <= 72; minute += 4)
+      for (let serial = 0; serial < NODES; serial++) core.apply(eventOf(serial, START + minute * 60, 4));
+    return core;
+  }
+  const next = eventOf(0, START + 75 * 60, 3);
+
+  it('leaves what sealing at once leaves', async () => {
+    const [atOnce, inTurns] = [coreBeforeSealing(), coreBeforeSealing()];
+    expect(inTurns.sealsBefore(next)).toBe(true);
+    await inTurns.sealBefore(next);
+    expect(inTurns.sealsBefore(next)).toBe(false);
+    for (const core of [atOnce, inTurns]) core.apply(next);
+    expect(JSON.stringify([...inTurns.snapshot()])).toBe(JSON.stringify([...atOnce.snapshot()]));
+  });
+
+  it('counts each hour once in every turn', async () => {
+    const core = coreBeforeSealing();
+    const keys = core.listJobs().map(({ key }) => key);
+    const hoursOf = (rows) => sum(rows.map(({ totals }) => heldHours(totals)));
+    const held = hoursOf(await core.runningJobs());
+    expect(held).toBeCloseTo((2000 * 72) / 60, 6);
+    let isSealed = false;
+    const sealing = core.sealBefore(next).then(() => (isSealed = true));
+    const pending = core.pendingUsage();
+    let turns = 0;
+    for (; !isSealed; turns++) {
+      expect(hoursOf([await core.jobDetail(keys[turns % keys.length])])).toBeCloseTo(held / keys.length, 6);
+      await nextTurn();
+    }
+    await sealing;
+    expect(turns).toBeGreaterThan(10);
+    expect(hoursOf(await pending)).toBeCloseTo(held, 6);
+  });
 });
 
 it("a large fleet's findings change when a small one's do, and only their figures lag, by five minutes at most", async () => {

@@ -1,21 +1,12 @@
 import { recordedName } from '../../hardware/cards.js';
 import { insert, sum } from '../../util/statistics.js';
-import { DAY, HOUR, MINUTE, minuteOf } from '../../util/time.js';
-import {
-  type Allocation,
-  briefOfRun,
-  dropAllocation,
-  ENDING_SPREAD,
-  lastHeldAt,
-  type Registry,
-  type Run,
-} from '../jobs/run.js';
+import { HOUR, MINUTE, minuteOf } from '../../util/time.js';
+import { briefOfRun, type Registry, type Run } from '../jobs/run.js';
 import { nodeFinder } from '../jobs/scheduled-join.js';
 import { cardCount, type Fleet, type FleetNode, isPartitioned } from '../telemetry/fleet.js';
 import { MAX_LATENESS } from '../telemetry/report.js';
-import { hostUseThrough } from './host-use.js';
-import { peakThrough, type Stretch, stretchesOf } from './minutes.js';
-import { addTotals, emptyTotals, measuredHours, type UsageRecord } from './totals.js';
+import { type Stretch, stretchesOf } from './minutes.js';
+import { addTotals, emptyTotals, type UsageRecord } from './totals.js';
 
 type Labels = Pick<UsageRecord, 'cluster' | 'model' | 'nodeType'>;
 type Kind = Pick<UsageRecord, 'hour' | 'use' | 'cause'>;
@@ -128,54 +119,3 @@ export function unseenTime(fleet: Fleet): (run: Run, from: number, to: number) =
 const SEALING_DELAY = MAX_LATENESS + 2 * MINUTE;
 
 export const firstOpenMinuteAt = (now: number): number => minuteOf(now - SEALING_DELAY);
-
-const PEAKS = ['busy', 'work', 'tensor', 'powerShare', 'memoryBytes'] as const;
-
-function credit(allocation: Allocation, { hour, totals }: Stretch): void {
-  const { run } = allocation;
-  const measured = measuredHours(totals);
-  addTotals(run.totals, totals);
-  allocation.busyHours += totals.busySum;
-  allocation.measuredHours += measured;
-  let row = run.hours.findLast((other) => other.hour === hour);
-  if (!row) {
-    row = { hour, busyHours: 0, measuredHours: 0 };
-    run.hours = run.hours.filter((other) => other.hour > hour - DAY).concat(row);
-  }
-  row.busyHours += totals.busySum;
-  row.measuredHours += measured;
-}
-
-/** Adds the minutes `from` to `to` to `usage` and to their runs' totals. Returns the runs that are now fully sealed. */
-export function sealMinutes(fleet: Fleet, registry: Registry, usage: UsageRecords, from: number, to: number): Run[] {
-  const end = to * MINUTE;
-  for (const node of fleet.nodes.values()) {
-    for (const stretch of usage.addNode(node, registry, from, to, true))
-      if (stretch.allocation) credit(stretch.allocation, stretch);
-  }
-  for (const deviceState of registry.deviceStates.values()) {
-    const { free, doubts, reserved = [] } = deviceState;
-    if (doubts.length > 0 && doubts.every((doubt) => doubt.to <= end)) deviceState.doubt = undefined;
-    for (const intervals of [free, doubts, reserved]) while (intervals[0] && intervals[0].to <= end) intervals.shift();
-  }
-
-  const unseenOf = unseenTime(fleet);
-  const complete: Run[] = [];
-  for (const run of registry.runs.values()) {
-    const unseen = unseenOf(run, from, to);
-    usage.addUnseen(run, unseen);
-    for (const { totals } of unseen) addTotals(run.totals, totals);
-    for (const name of PEAKS) {
-      const peak = peakThrough(run, name, from, to);
-      if (peak !== undefined && peak !== run.peaks[name]) run.peaks[name] = peak;
-    }
-    run.host = hostUseThrough(run, from, to);
-    const last = lastHeldAt(run);
-    const spent = (allocation: Allocation): boolean =>
-      allocation.over && allocation.to <= end && allocation.to < last - ENDING_SPREAD;
-    for (const allocation of run.allocations.filter(spent)) dropAllocation(allocation);
-    while (run.causes.length > 1 && (run.causes[1]?.from ?? end) < end) run.causes.shift();
-    if (last <= end && !run.scheduled?.listed) complete.push(run);
-  }
-  return complete;
-}

@@ -24,7 +24,7 @@ export class LogConsumer {
 
   constructor(
     private readonly store: Store,
-    private readonly core: Pick<Core, 'apply'>,
+    private readonly core: Pick<Core, 'apply' | 'sealsBefore' | 'sealBefore'>,
     public position: LogPosition | undefined,
     private readonly log: Log,
   ) {}
@@ -33,9 +33,14 @@ export class LogConsumer {
   offer(event: CoreEvent, position: LogPosition): void {
     if (this.position !== undefined && position <= this.position) return;
     const isNext = this.store.follows?.(position, this.position) ?? !this.behind;
-    if (isNext && this.queue.pending === 0) this.apply(() => event, position);
     // A shared log is read at every catch-up anyway.
-    else this.behind ||= !this.store.shared;
+    if (!isNext || this.queue.pending > 0) this.behind ||= !this.store.shared;
+    else if (!this.core.sealsBefore(event)) this.apply(event, position);
+    else {
+      this.behind = true;
+      // If the log cannot be read, the next tick finds that out too.
+      this.catchUp().catch(() => {});
+    }
   }
 
   /** Resolves once the core has everything that was stored before the call. */
@@ -47,11 +52,15 @@ export class LogConsumer {
   async whilePaused<T>(task: () => Promise<T>): Promise<T> {
     const result = await this.queue.add(async () => {
       await this.drain();
-      this.isPaused = true;
-      return task().finally(() => (this.isPaused = false));
+      return this.pausedFor(task);
     });
     await this.catchUp();
     return result;
+  }
+
+  private pausedFor<T>(task: () => Promise<T>): Promise<T> {
+    this.isPaused = true;
+    return task().finally(() => (this.isPaused = false));
   }
 
   private async drain(): Promise<void> {
@@ -61,7 +70,15 @@ export class LogConsumer {
         this.behind = true;
         throw error;
       });
-      for (const { value, position } of entries) this.apply(() => eventIn(value), position);
+      for (const { value, position } of entries) {
+        try {
+          const event = eventIn(value);
+          if (this.core.sealsBefore(event)) await this.pausedFor(() => this.core.sealBefore(event));
+          this.apply(event, position);
+        } catch (error) {
+          this.skip(position, error);
+        }
+      }
       const full = entries.length === this.pageEntries;
       more = full || this.behind;
       if (!full) continue;
@@ -72,15 +89,19 @@ export class LogConsumer {
     }
   }
 
-  // An entry that throws is skipped, since it would otherwise stop every leader at the same place for ever.
-  private apply(read: () => CoreEvent, position: LogPosition): void {
+  private apply(event: CoreEvent, position: LogPosition): void {
     this.position = position;
     try {
-      const event = read();
       if (event.kind === 'schedule') this.schedules.set(event.schedule.cluster, event.schedule);
       this.core.apply(event);
     } catch (error) {
-      this.logError(`skipped log entry ${position}; please report this: ${describeError(error)}`);
+      this.skip(position, error);
     }
+  }
+
+  /** An entry that throws would otherwise stop every leader at the same place for ever. */
+  private skip(position: LogPosition, error: unknown): void {
+    this.position = position;
+    this.logError(`skipped log entry ${position}; please report this: ${describeError(error)}`);
   }
 }

@@ -1,14 +1,16 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { LogConsumer } from '../../../src/server/ingest/log-consumer.js';
 import { pack } from '../../../src/store/table.js';
 import { silentLog } from '../../../src/util/log.js';
 import { newSite, STORE_KINDS } from '../../store/stores.js';
 
+const coreThatNotes = (applied) => ({ apply: ({ receivedAt }) => applied.push(receivedAt), sealsBefore: () => false });
+
 describe.each(STORE_KINDS)('the log consumer on the %s store', (kind) => {
   async function newConsumer(log = silentLog) {
     const store = await (await newSite(kind)).open();
     const applied = [];
-    const consumer = new LogConsumer(store, { apply: ({ receivedAt }) => applied.push(receivedAt) }, undefined, log);
+    const consumer = new LogConsumer(store, coreThatNotes(applied), undefined, log);
     const record = async (receivedAt: number) => {
       const event = { kind: 'reports', receivedAt };
       consumer.offer(event, await store.append(pack(event)));
@@ -34,6 +36,29 @@ describe.each(STORE_KINDS)('the log consumer on the %s store', (kind) => {
     expect(applied).toEqual(Array.from({ length: sent }, (_, index) => index));
   });
 
+  it('applies nothing while the core seals, and then goes on unasked', async () => {
+    const store = await (await newSite(kind)).open();
+    const applied = [];
+    let endSealing: () => void;
+    const core = {
+      ...coreThatNotes(applied),
+      sealsBefore: ({ receivedAt }) => receivedAt === 1,
+      sealBefore: () => new Promise((resolve) => (endSealing = resolve)),
+    };
+    const consumer = new LogConsumer(store, core, undefined, silentLog);
+    const record = async (receivedAt) => consumer.offer({ receivedAt }, await store.append(pack({ receivedAt })));
+    await record(0);
+    await consumer.catchUp();
+    await record(1);
+    await vi.waitUntil(() => consumer.isPaused);
+    await record(2);
+    expect(applied).toEqual([0]);
+    endSealing();
+    await vi.waitUntil(() => applied.length > 1);
+    await consumer.catchUp();
+    expect(applied).toEqual([0, 1, 2]);
+  });
+
   it('steps over an entry that cannot be read, and says so', async () => {
     const errors = [];
     const { store, consumer, applied, record } = await newConsumer({
@@ -53,12 +78,7 @@ describe.skipIf(!STORE_KINDS.includes('redis'))('a log that replicas share', () 
     const site = await newSite('redis');
     const [store, other] = [await site.open(), await site.open()];
     const applied = [];
-    const consumer = new LogConsumer(
-      store,
-      { apply: ({ receivedAt }) => applied.push(receivedAt) },
-      undefined,
-      silentLog,
-    );
+    const consumer = new LogConsumer(store, coreThatNotes(applied), undefined, silentLog);
     const entryAt = (receivedAt) => pack({ kind: 'reports', receivedAt });
     const record = async (receivedAt) => consumer.offer({ receivedAt }, await store.append(entryAt(receivedAt)));
     await record(0);

@@ -52,7 +52,8 @@ export function idleness({ grid, run, independent }: JobView): Idleness {
 
 /** Counts only minutes that were seen to be idle; a minute without data neither counts nor ends the stretch. */
 function idleMinutes({ device, allocation, from }: GridRow, { grid, context }: JobView): number {
-  const first = Math.max(Math.floor((allocation?.from ?? from * MINUTE) / MINUTE), context.state.firstOpenMinute);
+  const open = context.state.firstOpenMinuteOf(device);
+  const first = Math.max(Math.floor((allocation?.from ?? from * MINUTE) / MINUTE), open);
   const activity = activityOf(device);
   let minutes = 0;
   for (let minute = grid.to - 1; minute >= first; minute--) {
