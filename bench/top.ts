@@ -44,7 +44,9 @@ const { jobs: JOBS, gpus: GPUS, owners: OWNERS } = options;
 const END = Date.UTC(2026, 2, 31, 12) / 1000;
 const HOURS = 30 * 24;
 const LIVE_MINUTES = 65;
-const ROUNDS = 9;
+/** Answers between two checkpoints share sums, so the first after a checkpoint is timed apart. */
+const ROUNDS = { betweenCheckpoints: 9, afterCheckpoint: 5 };
+const TRIAL_MINUTES = LIVE_MINUTES + 5 * (ROUNDS.afterCheckpoint + 1);
 const MODELS = ['H100', 'A100', 'L40S'];
 const CAUSES = [undefined, undefined, undefined, undefined, 'idle-gpus', 'input-starvation', 'low-sm-activity'];
 
@@ -158,12 +160,18 @@ interface Trial {
   startsAt: number;
 }
 
-type Milliseconds = Record<'first' | 'median' | 'worst', number>;
+type Milliseconds = Record<'first' | 'median' | 'worst' | 'afterCheckpoint', number>;
 type Times = Record<'wall' | 'cpu', Milliseconds>;
 
 function spreadOf(rounds: number[]): Milliseconds {
-  const sorted = rounds.map(Math.round).sort((a, b) => a - b);
-  return { first: Math.round(rounds[0] ?? 0), median: sorted[ROUNDS >> 1] ?? 0, worst: sorted.at(-1) ?? 0 };
+  const times = rounds.map(Math.round);
+  const medianOf = (some: number[]): number => some.sort((a, b) => a - b)[some.length >> 1] ?? 0;
+  return {
+    first: times[0] ?? 0,
+    median: medianOf(times.slice(0, ROUNDS.betweenCheckpoints)),
+    worst: Math.max(...times),
+    afterCheckpoint: medianOf(times.slice(ROUNDS.betweenCheckpoints)),
+  };
 }
 
 async function measure({ asker, dataDir, env, startsAt }: Trial): Promise<Times> {
@@ -176,8 +184,8 @@ async function measure({ asker, dataDir, env, startsAt }: Trial): Promise<Times>
     // This loads the benchmark's own HTTP client, whose start is none of the service's time.
     await (await fetch(`${service.url}/readyz`)).text();
     const [walls, cpus]: [number[], number[]] = [[], []];
-    while (walls.length < ROUNDS) {
-      await runFleetFor(service, clock, 30);
+    while (walls.length < ROUNDS.betweenCheckpoints + ROUNDS.afterCheckpoint) {
+      await runFleetFor(service, clock, walls.length < ROUNDS.betweenCheckpoints ? 30 : 5 * MINUTE);
       const [wall, cpu] = [performance.now(), process.cpuUsage()];
       await ASKERS[asker](service);
       const { user, system } = process.cpuUsage(cpu);
@@ -207,11 +215,11 @@ async function compare(): Promise<void> {
     cpSync(history, dataDir, { recursive: true });
     await copyToRedis(configFor(dataDir), redisEnv);
     const results: ({ store: string; asker: string } & Times)[] = [];
-    const words = ({ first, median, worst }: Milliseconds): string =>
-      `first ${first} ms, median ${median} ms, worst ${worst} ms`;
+    const words = ({ first, median, worst, afterCheckpoint }: Milliseconds): string =>
+      `first ${first} ms, median ${median} ms, worst ${worst} ms, after a checkpoint ${afterCheckpoint} ms`;
     for (const [store, env] of Object.entries({ embedded: {}, redis: redisEnv })) {
       for (const [at, asker] of (['operator', 'researcher'] as const).entries()) {
-        const times = measureApart({ asker, dataDir, env, startsAt: END + at * (LIVE_MINUTES + 5) * MINUTE });
+        const times = measureApart({ asker, dataDir, env, startsAt: END + at * TRIAL_MINUTES * MINUTE });
         results.push({ store, asker, ...times });
         say(`${store}, ${asker}: wall ${words(times.wall)}; service CPU ${words(times.cpu)}`);
       }

@@ -122,8 +122,11 @@ export interface FleetView {
   /** Includes the findings that a root cause hides. */
   openFindings(): Promise<Finding[]>;
   clusters(): Promise<ClusterSummary[]>;
-  /** Usage that is not in the ledger yet: minutes that are not sealed, and those sealed since the last checkpoint. */
-  pendingUsage(): Promise<UsageRecord[]>;
+  /**
+   * Usage that is not in the ledger yet: minutes that are not sealed, and those sealed since the last checkpoint.
+   * The same array means the same usage.
+   */
+  pendingUsage(): Promise<readonly UsageRecord[]>;
 }
 
 /** What the core hands to the ledger, exactly once. */

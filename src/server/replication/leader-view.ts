@@ -51,7 +51,7 @@ export class LeaderView extends ForwardingView {
     return (await this.core.justEndedJobs(isWanted)).concat(sealed);
   };
 
-  override pendingUsage = async (): Promise<UsageRecord[]> => {
+  override pendingUsage = async (): Promise<readonly UsageRecord[]> => {
     while (this.committing) await this.committing;
     if (this.pendingUsageAtCheckpoint) return this.pendingUsageAtCheckpoint.records();
     const sealed = this.uncommitted?.usageRecords ?? [];

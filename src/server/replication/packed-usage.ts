@@ -24,9 +24,9 @@ export function unpackUsage(slice: Uint8Array): UsageRecord[] {
   });
 }
 
-/** A large fleet's unsealed usage as of a checkpoint. It is seldom asked for, and takes a fraction of the memory packed. */
+/** A large fleet's unsealed usage as of a checkpoint. It takes a fraction of the memory until it is asked for. */
 export class PackedUsage {
-  private unpacked: WeakRef<UsageRecord[]> | undefined;
+  private unpacked: readonly UsageRecord[] | undefined;
 
   private constructor(readonly slices: readonly Uint8Array[]) {}
 
@@ -36,9 +36,8 @@ export class PackedUsage {
     return new PackedUsage(slices);
   }
 
-  records(): UsageRecord[] {
-    const records = this.unpacked?.deref() ?? this.slices.flatMap(unpackUsage);
-    this.unpacked = new WeakRef(records);
-    return [...records];
+  records(): readonly UsageRecord[] {
+    this.unpacked ??= this.slices.flatMap(unpackUsage);
+    return this.unpacked;
   }
 }

@@ -68,8 +68,9 @@ export class PublishedView implements FleetView {
     return [...(list ?? [])];
   }
 
-  async pendingUsage(): Promise<UsageRecord[]> {
-    return (await this.read('pendingUsage', unpackUsage)).items;
+  async pendingUsage(): Promise<readonly UsageRecord[]> {
+    const { id } = await this.readVersion();
+    return this.cached(`${id}/all-pending`, async () => (await this.read('pendingUsage', unpackUsage)).items);
   }
 
   async jobDetail(key: string): Promise<JobDetail | undefined> {

@@ -8,7 +8,7 @@ import { cover, readCoverage } from '../history/coverage.js';
 import { readBrief } from '../job-records.js';
 import { memoize } from '../memoize.js';
 import { addHistograms, countJob, type Histograms, hoursCounted, jobHistograms } from '../rollups/histograms.js';
-import { type Approves, briefIn, type HourlyUsage, sumByHour } from '../rollups/hourly-usage.js';
+import { type Approves, briefIn, type HourlyUsage } from '../rollups/hourly-usage.js';
 import { type AccountRow, accountRollup, type FleetRow, fleetRollup } from '../rollups/rollup.js';
 import {
   addSlices,
@@ -20,9 +20,9 @@ import {
 } from '../rollups/slices.js';
 import { contains, dayAt, HOURLY_REACH, hourAt, type Span, spanKey, spansThrough, startOfHour } from '../spans.js';
 import { accountRollups, fleetRollups, type LedgerState, readState, storedSpans } from '../state.js';
-import { mergeAccounts } from '../totals/account-totals.js';
 import { withNarrowedBaseline } from './narrowed-baseline.js';
 import { PeriodJobs } from './period-jobs.js';
+import { type PeriodSums, periodSums } from './period-sums.js';
 import { type Ranked, type RankingRequest, rank } from './ranking.js';
 import { RecordedTime } from './recorded-time.js';
 import { inScope, isNarrowed, type Scope } from './scope.js';
@@ -45,13 +45,16 @@ export class PeriodReader {
   /** The part of the period between the first recorded usage and now. */
   readonly covered: Span;
   readonly scope: Scope;
+  private readonly jobs: PeriodJobs;
 
   constructor(
     private readonly sources: LedgerSources,
     readonly period: Span,
     readonly state: LedgerState,
+    private readonly sums: PeriodSums,
     private readonly pendingUsage: HourlyUsage,
   ) {
+    this.jobs = new PeriodJobs(sums);
     this.scope = sources.scope ?? {};
     const first = Math.min(state.firstHour ?? sources.now, ...pendingUsage.hours.keys());
     const to = Math.min(period.to, sources.now);
@@ -82,19 +85,19 @@ export class PeriodReader {
     return (await this.fleet()).filter(({ use }) => use === 'held');
   }
 
-  readonly accounts = memoize(async (): Promise<AccountRow[]> => {
+  readonly accounts = memoize(async (): Promise<readonly AccountRow[]> => {
     const rows = await this.everyAccount();
     return isNarrowed(this.scope) ? rows.filter((row) => inScope(this.scope, row)) : rows;
   });
 
   /** The period's accounts, whatever the scope. */
-  async everyAccount(): Promise<AccountRow[]> {
-    return (await this.mergedAccounts()).rows;
+  async everyAccount(): Promise<readonly AccountRow[]> {
+    return (await this.sums.accounts()).rows;
   }
 
   async rank({ where = () => true, ...request }: RankingRequest): Promise<Ranked[]> {
     const isWanted = (row: AccountRow): boolean => inScope(this.scope, row) && where(row);
-    return rank(await this.jobs(), { ...request, where: isNarrowed(this.scope) ? isWanted : where });
+    return rank(this.jobs, { ...request, where: isNarrowed(this.scope) ? isWanted : where });
   }
 
   async brief(job: number): Promise<JobBrief | undefined> {
@@ -159,17 +162,6 @@ export class PeriodReader {
     for (const { accounts } of pending) rollup.merge(accounts.toStored());
     return rollup.rows().flatMap((row) => (inScope(scope, row) ? { ...row, nodeType: '', use: 'held' } : []));
   }
-
-  private readonly mergedAccounts = memoize(async () => {
-    const merged = await mergeAccounts(this.sources.records, this.state, this.period);
-    for (const { accounts } of this.pendingUsage.hours.values()) merged.rollup.merge(accounts.toStored());
-    return { ...merged, rows: merged.rollup.rows() };
-  });
-
-  private readonly jobs = memoize(
-    async () =>
-      new PeriodJobs(this.sources.records, this.state, this.period, await this.mergedAccounts(), this.pendingUsage),
-  );
 }
 
 /** `period` must start at a midnight or on an hour of the last two days, and end at a midnight. */
@@ -180,7 +172,8 @@ export function withPeriodReader<T>(
 ): Promise<T> {
   return betweenCheckpoints(sources.records, async () => {
     const state = await withNarrowedBaseline(sources.records, await readState(sources.records), sources.scope ?? {});
-    const pending = (await sources.fleet.pendingUsage()).filter(({ hour }) => contains(period, hour));
-    return read(new PeriodReader(sources, period, state, await sumByHour(pending, sources.site?.approves)));
+    const { records, fleet, site } = sources;
+    const sums = periodSums({ records, state, period }, await fleet.pendingUsage(), site?.approves);
+    return read(new PeriodReader(sources, period, state, sums, await sums.pendingUsage()));
   });
 }

@@ -159,10 +159,13 @@ function shardsOf(accounts: Iterable<AccountRow>): Set<number> {
   return shards;
 }
 
-function wantedAccounts({ accounts }: PeriodJobs, where: (account: AccountRow) => boolean): Map<number, AccountRow> {
-  const { ids } = accounts.rollup.toStored();
+function wantedAccounts(
+  rows: readonly AccountRow[],
+  ids: Float64Array,
+  where: (account: AccountRow) => boolean,
+): Map<number, AccountRow> {
   const wanted = new Map<number, AccountRow>();
-  accounts.rows.forEach((row, at) => {
+  rows.forEach((row, at) => {
     if (where(row)) wanted.set(ids[at] as number, row);
   });
   return wanted;
@@ -173,8 +176,8 @@ const FEW_SHARDS = 1 / 8;
 
 /** Finds the `count` jobs or workloads with the most hours, exactly, and sums the rows of each by account. */
 export async function rank(jobs: PeriodJobs, { where = () => true, ...request }: RankingRequest): Promise<Ranked[]> {
-  const { rows, rollup } = jobs.accounts;
-  const wanted = rows.every(where) ? undefined : wantedAccounts(jobs, where);
+  const { rows, rollup } = await jobs.sums.accounts();
+  const wanted = rows.every(where) ? undefined : wantedAccounts(rows, rollup.toStored().ids, where);
   const shards = shardsOf(wanted?.values() ?? rows);
   const search = {
     ...request,

@@ -38,7 +38,7 @@ export function briefIn({ jobs }: HourlyUsage, id: number): JobBrief | undefined
 /** Whether an exemption covers a job's waste. `cause` is the rule that led its findings, if any did. */
 export type Approves = (job: Partial<JobBrief>, cause: string | undefined) => boolean;
 
-const isApprovedBy = (approves: Approves | undefined, { job, cluster, cause }: UsageRecord): boolean =>
+export const isApprovedBy = (approves: Approves | undefined, { job, cluster, cause }: UsageRecord): boolean =>
   approves?.(job?.cluster === undefined ? { cluster, ...job } : job, cause) ?? false;
 
 export async function sumByHour(usageRecords: readonly UsageRecord[], approves?: Approves): Promise<HourlyUsage> {

@@ -10,7 +10,7 @@ import { formatDays, periodBefore } from '../period.js';
 export interface Stretch {
   label: string;
   recorded: RecordedTime;
-  rows: AccountRow[];
+  rows: readonly AccountRow[];
 }
 
 export interface Change {

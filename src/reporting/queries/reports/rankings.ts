@@ -116,7 +116,7 @@ async function accountRanking(context: PeriodContext, ranking: ByAccount, option
   const nameOf = (row: AccountRow): string => ownerOf?.get(row.user) ?? row[label] ?? NOT_RECORDED;
   // Two clusters may each have a partition of the same name.
   const byCluster = label === 'partition' && rows.some(({ cluster }) => cluster !== rows[0]?.cluster);
-  const groupsOf = (rows: AccountRow[]) =>
+  const groupsOf = (rows: readonly AccountRow[]) =>
     hoursBy(rows, (row) => (byCluster ? `${nameOf(row)}\0${row.cluster}` : nameOf(row)))
       .map(({ rows, totals }) => ({ name: nameOf(rows[0] as AccountRow), rows, totals }))
       .filter(({ totals }) => rounded(wastedHours(totals) + totals.recoverable + totals.wonBack) > 0);

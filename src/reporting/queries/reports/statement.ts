@@ -24,7 +24,12 @@ const costColumns = (prices: Prices): Column<Group<AccountRow>>[] => [
   ['Cost wasted', ({ rows }) => moneyCell(totalCost(rows, prices), prices), 'optional'],
 ];
 
-function costSection(rows: AccountRow[], label: keyof typeof LABELS, prices: Prices, most = Infinity): AnswerSection {
+function costSection(
+  rows: readonly AccountRow[],
+  label: keyof typeof LABELS,
+  prices: Prices,
+  most = Infinity,
+): AnswerSection {
   const groups = totalsBy(rows, (row) => row[label], heldHours);
   const table = tableOf(groups.slice(0, most), [
     [LABELS[label], ({ name }) => name || '(unknown)'],
@@ -35,7 +40,7 @@ function costSection(rows: AccountRow[], label: keyof typeof LABELS, prices: Pri
 }
 
 /** One table whose rows add up to the month, for a spreadsheet. */
-function itemised(rows: AccountRow[], team: string, month: string, prices: Prices): Answer {
+function itemised(rows: readonly AccountRow[], team: string, month: string, prices: Prices): Answer {
   const items = totalsBy(rows, ({ user, cluster, model }) => JSON.stringify([user, cluster, model]), heldHours);
   const table = tableOf(items, [
     ['Month', () => month],
@@ -58,7 +63,7 @@ function narrowTable({ table, ...section }: AnswerSection): AnswerSection {
   };
 }
 
-function costLine(rows: AccountRow[], prices: Prices): string {
+function costLine(rows: readonly AccountRow[], prices: Prices): string {
   const cost = totalCost(rows, prices, heldHours);
   return cost === undefined
     ? "No price is set for the team's cards, so this statement has hours and no costs."
@@ -80,7 +85,7 @@ export async function teamStatement(
 ): Promise<Statement | undefined> {
   const { prices, now } = context;
   const asker = { users: [], seesEveryone: false, leads: [team] };
-  let rows: AccountRow[] = [];
+  let rows: readonly AccountRow[] = [];
   const brief = await answerOver({ ...context, scope: { team } }, asker, parsePeriod([month], now), async (context) => {
     const accounts = await context.ledger.accounts();
     const ownerOf = await ownerNames(context, accounts);

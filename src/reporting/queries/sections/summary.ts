@@ -70,7 +70,7 @@ function movement({ ledger, now }: PeriodContext, totals: Totals, team?: string)
 }
 
 /** What was held, wasted and won back. `who` begins a sentence: "Jobs", "Your jobs". */
-export function wasteLines({ prices }: PeriodContext, who: string, rows: ModelTotals[]): string[] {
+export function wasteLines({ prices }: PeriodContext, who: string, rows: readonly ModelTotals[]): string[] {
   const totals = total(rows);
   const held = `${who} held ${formatHours(heldHours(totals))} GPU-hours`;
   if (heldHours(totals) <= 0) return [`${who} held no GPUs in this period.`];
@@ -103,7 +103,7 @@ export function wasteLines({ prices }: PeriodContext, who: string, rows: ModelTo
   ].filter((line) => line !== false);
 }
 
-export function summarySection(context: PeriodContext, rows: ModelTotals[], team?: string): AnswerSection {
+export function summarySection(context: PeriodContext, rows: readonly ModelTotals[], team?: string): AnswerSection {
   const { prices, ledger, asker } = context;
   const totals = total(rows);
   const lines = wasteLines(context, team === undefined ? 'Jobs' : "The team's jobs", rows);
@@ -137,7 +137,7 @@ export async function fleetSummary(context: PeriodContext): Promise<AnswerSectio
 export function withApproved(
   { site, prices }: PeriodContext,
   summary: AnswerSection,
-  rows: AccountRow[],
+  rows: readonly AccountRow[],
 ): AnswerSection {
   const approved = rows.filter((row) => isApproved(site, row));
   const [hours, cost] = [totalWaste(approved), totalCost(approved, prices)];

@@ -1,0 +1,51 @@
+import { expect, it, vi } from 'vitest';
+import { withPeriodReader } from '../../../src/reporting/ledger/reading/period-reader.js';
+import { parsePeriod } from '../../../src/reporting/queries/period.js';
+import { column, march, researcher, TestLedger, usageRecord, withSm } from './support.js';
+
+const idleIn = (hour, id, idle, user = 'user1') => usageRecord(hour, withSm({ idle }), { id, user });
+
+/** As with a large fleet, the pending usage is the same array until a test replaces it. */
+async function ledgerBetweenCheckpoints() {
+  const ledger = new TestLedger(march(10, 12));
+  await ledger.record([idleIn(march(2), 'old', 4), idleIn(march(9), 'recent', 2, 'user2')]);
+  ledger.live.pendingUsage = [idleIn(march(10, 11), 'pending', 1)];
+  ledger.fleet.pendingUsage = async () => ledger.live.pendingUsage;
+  return ledger;
+}
+
+const accountsOver = (ledger, period, site) =>
+  withPeriodReader({ ...ledger.context, site }, parsePeriod([period], ledger.now), (reader) => reader.accounts());
+const jobsIn = async (ledger, period) => column(await ledger.rows(`top jobs ${period}`, 'Jobs'), 'Job');
+
+it('sums a period once between two checkpoints, and each asker still sees only their own', async () => {
+  const ledger = await ledgerBetweenCheckpoints();
+  expect(await accountsOver(ledger, '30d')).toBe(await accountsOver(ledger, '30d'));
+  expect(await jobsIn(ledger, '30d')).toEqual(['old', 'recent', 'pending']);
+  expect(column(await ledger.rows('top jobs 30d', 'Your jobs', researcher('user2')), 'Job')).toEqual(['recent']);
+  expect(await jobsIn(ledger, '7d')).toEqual(['recent', 'pending']);
+});
+
+it('sums it again when the ledger, the pending usage or an exemption has changed', async () => {
+  const ledger = await ledgerBetweenCheckpoints();
+  await jobsIn(ledger, '30d');
+  await ledger.record([idleIn(march(10, 9), 'late', 8)]);
+  expect(await jobsIn(ledger, '30d')).toEqual(['late', 'old', 'recent', 'pending']);
+  ledger.live.pendingUsage = [idleIn(march(10, 11), 'pending', 16)];
+  expect(await jobsIn(ledger, '30d')).toEqual(['pending', 'late', 'old', 'recent']);
+  const accounts = await accountsOver(ledger, '30d', { approves: ({ id }) => id === 'pending' });
+  expect(accounts.filter(({ approved }) => approved).map(({ totals }) => totals.idle)).toEqual([16]);
+});
+
+it('answers again as soon as the store can be read again', async () => {
+  const ledger = await ledgerBetweenCheckpoints();
+  const get = ledger.records.get.bind(ledger.records);
+  const broken = vi
+    .spyOn(ledger.records, 'get')
+    .mockImplementation((table, key) =>
+      table.includes('account') ? Promise.reject(new Error('gone')) : get(table, key),
+    );
+  await expect(jobsIn(ledger, '30d')).rejects.toThrow('gone');
+  broken.mockRestore();
+  expect(await jobsIn(ledger, '30d')).toEqual(['old', 'recent', 'pending']);
+});
