@@ -3,7 +3,7 @@ import { ACCEPTS_COMPACT } from '../../engine/telemetry/compact-body.js';
 import { nodeKey } from '../../engine/telemetry/fleet.js';
 import { ACCEPTS_PACE, POST_EVERY } from '../../engine/telemetry/pace.js';
 import type { ReportBody } from '../../engine/telemetry/report.js';
-import type { Change, Records } from '../../store/store.js';
+import type { Change, Records, Store } from '../../store/store.js';
 import { Table, unpack } from '../../store/table.js';
 import type { Clock } from '../../util/time.js';
 import { VIEW } from '../replication/view-records.js';
@@ -31,8 +31,11 @@ export const readPacePlan = (records: Records): Promise<PacePlan | undefined> =>
 const READ_EVERY = 5;
 /** All posts come in these seconds after a minute's end, so the minute is judged as early as in a small fleet. */
 const OFFSETS = { from: 0.5, to: 14.5 };
-/** Nodes that post at one moment share a flush to disk, and find the CPU's caches warm. */
-const NODES_AT_ONCE = 128;
+/**
+ * Nodes that post at one moment share a flush to disk, and find the CPU's caches warm. A command that reads Redis
+ * meanwhile waits for all of them, so there they are fewer.
+ */
+const NODES_AT_ONCE = { embedded: 128, shared: 48 };
 
 interface KnownPlan {
   bytes: Buffer;
@@ -52,7 +55,7 @@ export class Pacer {
   private latest: { at: number; plan: Promise<KnownPlan | undefined> } | undefined;
 
   constructor(
-    private readonly records: Records,
+    private readonly store: Pick<Store, 'get' | 'shared'>,
     private readonly clock: Clock,
   ) {}
 
@@ -69,7 +72,7 @@ export class Pacer {
     // Agents work in real time, which `timeScale` would stretch to hours.
     if (plan.nodes === 0 || this.clock.scale > 1 || !accepts.includes(ACCEPTS_PACE)) return { compact };
     const key = nodeKey(cluster, node);
-    const turns = Math.ceil(plan.nodes / NODES_AT_ONCE);
+    const turns = Math.ceil(plan.nodes / NODES_AT_ONCE[this.store.shared ? 'shared' : 'embedded']);
     const offset = OFFSETS.from + ((OFFSETS.to - OFFSETS.from) * (crc32(key) % turns)) / turns;
     const every = plan.quick.has(key) ? POST_EVERY.quick : POST_EVERY.slow;
     return { compact, pace: { every, offset: Math.round(offset * 1000) / 1000 } };
@@ -80,7 +83,7 @@ export class Pacer {
     const { latest } = this;
     const now = this.clock.now();
     if (latest && Math.abs(now - latest.at) < READ_EVERY * this.clock.scale) return latest.plan;
-    const plan = this.records
+    const plan = this.store
       .get(VIEW, KEY)
       .then(async (bytes) => bytes && planIn(bytes, await latest?.plan))
       .catch(() => latest?.plan);
