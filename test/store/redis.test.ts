@@ -30,7 +30,7 @@ describe.skipIf(lacksRedis())('Redis', () => {
     const [one, two] = [await open(redis.url, { prefix: 'one:' }), await open(redis.url, { prefix: 'two:' })];
     await Promise.all([one.commit([put('t', 'a', '1')], await one.lease(600_000)), one.append(bytes('a'))]);
     expect([await rowsOf(two, 't'), await logOf(two)]).toEqual([[], []]);
-    expect(await redis.call('KEYS', '*')).toEqual(await redis.call('KEYS', 'one:*'));
+    expect(new Set(await redis.call('KEYS', '*'))).toEqual(new Set(await redis.call('KEYS', 'one:*')));
     expect(await two.lease(600_000)).toBeDefined();
   });
 
