@@ -18,6 +18,7 @@ import { tuneV8, watchHeap } from '../src/server/v8-settings.js';
 import { openStore } from '../src/store/open.js';
 import { type Change, PAGE } from '../src/store/store.js';
 import { silentLog } from '../src/util/log.js';
+import { median } from '../src/util/statistics.js';
 import { HOUR, ManualClock, MINUTE } from '../src/util/time.js';
 import { rerunCompiled } from './shared/built.js';
 import { positiveInteger } from './shared/options.js';
@@ -165,12 +166,11 @@ type Times = Record<'wall' | 'cpu', Milliseconds>;
 
 function spreadOf(rounds: number[]): Milliseconds {
   const times = rounds.map(Math.round);
-  const medianOf = (some: number[]): number => some.sort((a, b) => a - b)[some.length >> 1] ?? 0;
   return {
     first: times[0] ?? 0,
-    median: medianOf(times.slice(0, ROUNDS.betweenCheckpoints)),
+    median: median(times.slice(0, ROUNDS.betweenCheckpoints)),
     worst: Math.max(...times),
-    afterCheckpoint: medianOf(times.slice(ROUNDS.betweenCheckpoints)),
+    afterCheckpoint: median(times.slice(ROUNDS.betweenCheckpoints)),
   };
 }
 
