@@ -43,8 +43,11 @@ export function tuneV8(): void {
 /** V8 would let the young generation grow to 32 MB or more, and little of that is of use here. */
 const YOUNG = { leastBytes: 8e6, leastWhenRoomy: 16e6, shareOfOld: 1 / 32 };
 const CHECK_MILLISECONDS = { growing: 100, grown: 5000 };
-/** After a peak, such as the first evaluation, the heap stays this much larger than needed unless V8 compacts it. */
-const SPARSE = { leastBytes: 16e6, share: 0.12 };
+/**
+ * After a peak, such as the first evaluation, the heap stays this much larger than needed unless V8 compacts it. That
+ * throws away most of the optimised code, so it is not done for the room that fills again between any two collections.
+ */
+const SPARSE = { leastBytes: 48e6, share: 0.12 };
 const GROWTH_PERCENT = { roomy: 60, withRedis: 30, usual: 12, large: 6 };
 
 /** V8 counts the buffers of each scrape, and of each exchange with Redis, towards the next full collection. */
