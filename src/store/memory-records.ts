@@ -22,7 +22,7 @@ export class MemoryRecords implements Records {
     for (const { table, key, value } of changes) {
       const rows = this.tables.get(table) ?? new Map<string, Uint8Array>();
       this.tables.set(table, rows);
-      if (value) rows.set(key, value);
+      if (value) rows.set(key, Buffer.from(value));
       else rows.delete(key);
     }
   }

@@ -2,7 +2,7 @@ import { UnreadableRecord } from './errors.js';
 import { META } from './format.js';
 import { StagedWrites } from './staged-writes.js';
 import type { Change, Lease, LogPosition, Records } from './store.js';
-import { pack, Table, unpack } from './table.js';
+import { PackingBuffer, Table, unpack } from './table.js';
 
 /** Names the one complete snapshot. Chunks of any other generation are leftovers. */
 export interface SnapshotPointer {
@@ -13,6 +13,8 @@ export interface SnapshotPointer {
 
 const CHUNKS = 'snapshot';
 const CHUNK_BYTES = 64 * 1024;
+/** It has room for one batch of writes, both as parts and as chunks. */
+const BUFFER_BYTES = 1 << 20;
 const POINTER_KEY = 'snapshot';
 /** The log position is stored apart from the pointer, so that a backup can omit it: each store has its own. */
 export const POSITION_KEY = 'snapshot-position';
@@ -42,18 +44,18 @@ export async function* readSnapshot(records: Pick<Records, 'scan'>, pointer: Sna
   if (chunks !== pointer.chunks) throw new UnreadableRecord('part of the stored snapshot is missing');
 }
 
-function* chunksOf(parts: Iterable<unknown>): Iterable<Uint8Array> {
+function* chunksOf(parts: Iterable<unknown>, buffer: PackingBuffer): Iterable<Uint8Array> {
   let packed: Uint8Array[] = [];
   let bytes = 0;
   for (const part of parts) {
-    const value = pack(part);
+    const value = buffer.pack(part);
     packed.push(value);
     bytes += value.length;
     if (bytes < CHUNK_BYTES) continue;
-    yield pack(packed);
+    yield buffer.pack(packed);
     [packed, bytes] = [[], 0];
   }
-  if (packed.length > 0) yield pack(packed);
+  if (packed.length > 0) yield buffer.pack(packed);
 }
 
 /** Writes the next generation a little at a time. Nothing reads it until the returned changes are committed. */
@@ -66,8 +68,11 @@ export async function writeSnapshot(
   const pointer = { generation: (previous?.generation ?? 0) + 1, chunks: 0, at: snapshot.at };
   const remove = (key: string): Change => ({ table: CHUNKS, key, value: undefined });
   const writes = new StagedWrites(records, lease);
-  for (const value of chunksOf(snapshot.parts))
+  const buffer = new PackingBuffer(BUFFER_BYTES);
+  for (const value of chunksOf(snapshot.parts, buffer)) {
     await writes.add({ table: CHUNKS, key: chunkKey(pointer.generation, pointer.chunks++), value });
+    if (writes.isEmpty) buffer.clear();
+  }
   const batch = writes.takeRest();
   const leftovers = { prefix: `${pointer.generation % 2}/`, from: chunkKey(pointer.generation, pointer.chunks) };
   for await (const [key] of records.scan(CHUNKS, leftovers)) batch.push(remove(key));

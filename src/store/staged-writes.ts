@@ -13,6 +13,11 @@ export class StagedWrites {
     private readonly lease?: Lease,
   ) {}
 
+  /** All that was added has been written. */
+  get isEmpty(): boolean {
+    return this.batch.length === 0;
+  }
+
   async add(change: Change): Promise<void> {
     this.batch.push(change);
     this.bytes += change.value?.length ?? 0;

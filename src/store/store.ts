@@ -34,7 +34,10 @@ export interface LogEntry {
 export interface Records {
   get(table: string, key: string): Promise<Uint8Array | undefined>;
   scan(table: string, range?: KeyRange): AsyncIterable<[key: string, value: Uint8Array]>;
-  /** Commits atomically, and durably once it resolves. Throws `FencedError` when `lease` is no longer held. */
+  /**
+   * Commits atomically, and durably once it resolves. The caller may then overwrite the values' memory. Throws
+   * `FencedError` when `lease` is no longer held.
+   */
   commit(changes: readonly Change[], lease?: Lease): Promise<void>;
   /** Calls `listener` after each commit that sets a record of the table. Only a store that is not shared can. */
   onWrite?(table: string, listener: () => void): () => void;

@@ -1,4 +1,4 @@
-import { Packr } from 'msgpackr';
+import { Packr, RESET_BUFFER_MODE } from 'msgpackr';
 import { UnreadableRecord } from './errors.js';
 import type { Change, KeyRange, Records } from './store.js';
 
@@ -7,11 +7,36 @@ const packer = new Packr({ useRecords: true, moreTypes: true });
 
 const BUFFER_BYTES = { usual: 64 << 10, most: 512 << 10 };
 
-export function pack(value: unknown): Uint8Array {
-  const bytes = packer.pack(value);
+function packWith(value: unknown, options?: number): Uint8Array {
+  const bytes = packer.pack(value, options);
   // After one large value the packer would go on using buffers of that size, and any small result keeps a whole one.
   if (bytes.buffer.byteLength > BUFFER_BYTES.most) packer.useBuffer(Buffer.allocUnsafeSlow(BUFFER_BYTES.usual));
   return bytes;
+}
+
+export const pack = (value: unknown): Uint8Array => packWith(value);
+
+/** Packs one value after another into the same memory, where `pack` would leave a buffer of garbage for each. */
+export class PackingBuffer {
+  private readonly bytes: Buffer;
+  private used = 0;
+
+  constructor(length: number) {
+    this.bytes = Buffer.allocUnsafeSlow(length);
+  }
+
+  /** The result is valid until `clear`. */
+  pack(value: unknown): Uint8Array {
+    const packed = packWith(value, RESET_BUFFER_MODE);
+    if (this.used + packed.length > this.bytes.length) return Buffer.from(packed);
+    this.bytes.set(packed, this.used);
+    this.used += packed.length;
+    return this.bytes.subarray(this.used - packed.length, this.used);
+  }
+
+  clear(): void {
+    this.used = 0;
+  }
 }
 
 export function unpack<T>(bytes: Uint8Array): T {

@@ -7,7 +7,7 @@ import {
   readSnapshot,
   writeSnapshot,
 } from '../../src/store/snapshot.js';
-import { remove, rowsOf } from './stores.js';
+import { newSite, remove, rowsOf, STORE_KINDS } from './stores.js';
 
 const lease = { token: 'held' };
 const partsOf = (count: number, mark: number) =>
@@ -32,6 +32,18 @@ describe('snapshots', () => {
     expect(await read(records)).toEqual([3, 3, 3, 3]);
     expect(await readPosition(records)).toBe('second');
     expect(await rowsOf(records, 'snapshot')).toHaveLength((await readPointer(records)).chunks);
+  });
+
+  it.each(STORE_KINDS)('keep every byte in the %s store, though their parts share one buffer', async (kind) => {
+    const store = await (await newSite(kind)).open();
+    const lengths = [10, 70_000, 3e6, ...Array(100).fill(30_000), 600_000, 10];
+    const parts = lengths.map((length, at) => String.fromCharCode(33 + (at % 90)).repeat(length));
+    const held = await store.lease(600_000);
+    await store.commit(await writeSnapshot(store, held, { parts, position: undefined, at: 0 }), held);
+    const isWhole = [];
+    for await (const part of readSnapshot(store, await readPointer(store)))
+      isWhole.push(part === parts[isWhole.length]);
+    expect(isWhole).toEqual(parts.map(() => true));
   });
 
   it('are refused when a part is missing', async () => {
