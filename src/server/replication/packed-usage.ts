@@ -1,12 +1,11 @@
 import { TOTALS_FIELDS, type UsageRecord } from '../../engine/usage/totals.js';
-import { totalsView } from '../../reporting/ledger/rollups/totals-view.js';
+import { totalsAt } from '../../reporting/ledger/rollups/totals-view.js';
 import { pack, unpack } from '../../store/table.js';
 
 /** The records' totals are one array, since unpacking each number by itself would fill the heap with boxed ones. */
 type Slice = [records: Omit<UsageRecord, 'totals'>[], sums: Float64Array];
 
 const WIDTH = TOTALS_FIELDS.length;
-const totalsAt = totalsView(TOTALS_FIELDS);
 
 export function packUsage(records: readonly UsageRecord[]): Uint8Array {
   const sums = new Float64Array(records.length * WIDTH);
@@ -20,7 +19,7 @@ export function packUsage(records: readonly UsageRecord[]): Uint8Array {
 export function unpackUsage(slice: Uint8Array): UsageRecord[] {
   const [records, sums] = unpack<Slice>(slice);
   return records.map(({ hour, cluster, model, nodeType, use, job, cause, during }, at) => {
-    return { hour, cluster, model, nodeType, use, job, cause, during, totals: totalsAt(sums, at * WIDTH) };
+    return { hour, cluster, model, nodeType, use, job, cause, during, totals: totalsAt(sums, at, WIDTH) };
   });
 }
 

@@ -26,6 +26,17 @@ it('sums a period once between two checkpoints, and each asker still sees only t
   expect(await jobsIn(ledger, '7d')).toEqual(['recent', 'pending']);
 });
 
+it("reads the days' totals once for all rankings of jobs between two checkpoints", async () => {
+  const ledger = await ledgerBetweenCheckpoints();
+  const get = vi.spyOn(ledger.records, 'get');
+  const readsOfTotals = () => get.mock.calls.filter(([table]) => table === 'ledger-ranking-totals').length;
+  expect(await jobsIn(ledger, '30d 1')).toEqual(['old']);
+  expect(readsOfTotals()).toBeGreaterThan(0);
+  get.mockClear();
+  expect(await jobsIn(ledger, '30d 3')).toEqual(['old', 'recent', 'pending']);
+  expect(readsOfTotals()).toBe(0);
+});
+
 it('sums it again when the ledger, the pending usage or an exemption has changed', async () => {
   const ledger = await ledgerBetweenCheckpoints();
   await jobsIn(ledger, '30d');

@@ -1,21 +1,26 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { UsageRecord } from '../../../engine/usage/totals.js';
 import type { Records } from '../../../store/store.js';
+import { DAY } from '../../../util/time.js';
 import { memoize } from '../memoize.js';
 import { type Approves, type HourlyUsage, isApprovedBy, sumByHour } from '../rollups/hourly-usage.js';
 import { COLUMN, jobRollups, ROW_WIDTH } from '../rollups/job-rollup.js';
-import { contains, type Span, spanKey } from '../spans.js';
+import { contains, dayAt, isDay, isWithin, type Span, spanKey } from '../spans.js';
 import { accountRollups, type LedgerState, storedSpans } from '../state.js';
 import { mergeAccounts } from '../totals/account-totals.js';
 import { hasSpan } from '../totals/closed-spans.js';
-import type { Subject } from '../totals/day-totals.js';
+import { RANGES, readDayTotals, type Subject } from '../totals/day-totals.js';
 import { firstOrderOf, pageOf } from '../totals/job-shards.js';
-import { NOWHERE, SortedTotals } from '../totals/sorted-totals.js';
+import { type Measure, NOWHERE, SortedTotals } from '../totals/sorted-totals.js';
+import { type RangeTotals, readWindowTotals } from '../totals/window-totals.js';
+import { shortlist } from './shortlist.js';
 
 /** The sums of one period that are the same whoever asks. Answers share them, and so must not change them. */
 export class PeriodSums {
   /** The stored spans that still have job rows, in order of time. */
-  readonly spansWithJobs: Span[];
+  private readonly spansWithJobs: Span[];
+  /** The days that have shards, counted from 1970. */
+  readonly closedDays: number[];
 
   constructor(
     readonly records: Records,
@@ -26,6 +31,7 @@ export class PeriodSums {
     this.spansWithJobs = storedSpans(state, period)
       .filter(({ from }) => from >= state.jobsFrom)
       .sort((a, b) => a.from - b.from);
+    this.closedDays = this.spansWithJobs.filter((span) => hasSpan(state.ranked, span)).map(({ from }) => from / DAY);
   }
 
   readonly accounts = memoize(async () => {
@@ -51,14 +57,35 @@ export class PeriodSums {
     return pages;
   });
 
-  readonly openTotals = memoize(async (of: Subject): Promise<SortedTotals> => {
+  readonly shortlist = memoize((of: Subject) => memoize((by: Measure) => shortlist(this.totals(of), by)));
+
+  /** For each range of fingerprints, totals that together cover the period, or undefined if some are gone. */
+  private async *totals(of: Subject): AsyncIterable<RangeTotals | undefined> {
+    const { records, state, period } = this;
+    const closed = this.closedDays.map((day) => dayAt(day * DAY));
+    const window = state.ranked.find((span) => !isDay(span) && span.from === period.from && isWithin(span, period));
+    const days = closed.filter((day) => window && isWithin(day, window));
+    const laterDays = closed.filter((day) => !days.includes(day));
+    const open = await this.openTotals(of);
+    for (const range of RANGES) {
+      const stored = await readDayTotals(records, laterDays, of, range);
+      if (!stored) return yield undefined;
+      const later = SortedTotals.sum([...stored, open.between(range)]);
+      yield window
+        ? readWindowTotals(records, { window, days }, of, range, later)
+        : { parts: [later], rest: { wasted: 0, recoverable: 0 } };
+      await yieldToEventLoop();
+    }
+  }
+
+  private async openTotals(of: Subject): Promise<SortedTotals> {
     const parts: SortedTotals[] = [];
     for (const page of await this.openPages()) {
       parts.push(SortedTotals.ofPage(page, COLUMN[of], NOWHERE));
       await yieldToEventLoop();
     }
     return SortedTotals.sum(parts);
-  });
+  }
 }
 
 /** Enough for /metrics, the default week, and a report that compares a period with the one before. */

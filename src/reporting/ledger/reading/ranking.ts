@@ -5,7 +5,7 @@ import type { Subject } from '../totals/day-totals.js';
 import { PAGE_COLUMN as COLUMN, PAGE_WIDTH, SHARDS, shardOf } from '../totals/job-shards.js';
 import type { Measure } from '../totals/sorted-totals.js';
 import type { PeriodJobs } from './period-jobs.js';
-import { type Candidate, ROUNDING, shortlist } from './shortlist.js';
+import { type Candidate, ROUNDING } from './shortlist.js';
 
 // Stored totals say which few jobs or workloads can lead, and where their rows are. The figures come from those rows.
 
@@ -120,8 +120,6 @@ async function detailsOf(
   }));
 }
 
-/** The shortlist is longer than the ranking by this much, for ties and for what a narrowed ranking leaves out. */
-const SPARE_CANDIDATES = 1000;
 const CANDIDATES_GROW_BY = 8;
 
 /**
@@ -130,7 +128,7 @@ const CANDIDATES_GROW_BY = 8;
  */
 async function rankByTotals(jobs: PeriodJobs, search: Search, shards: Set<number>): Promise<Ranked[] | undefined> {
   const { of, by, count } = search;
-  const list = await shortlist(jobs, of, by, count + SPARE_CANDIDATES);
+  const list = await jobs.sums.shortlist(of)(by);
   if (!list) return undefined;
   const { candidates, rest } = list;
   const placesOf = ({ id, totals }: Candidate) => totals.placesOf(id).filter(({ shard }) => shards.has(shard));
@@ -149,7 +147,7 @@ async function rankByTotals(jobs: PeriodJobs, search: Search, shards: Set<number
       .slice(0, size)
       .flatMap(placesOf)
       .map(({ first, last }) => Math.max(0, last - first + 1));
-    if (sum(days) > (shards.size * jobs.closedDays.length) / 2) return undefined;
+    if (sum(days) > (shards.size * jobs.sums.closedDays.length) / 2) return undefined;
   }
 }
 
@@ -183,7 +181,7 @@ export async function rank(jobs: PeriodJobs, { where = () => true, ...request }:
     ...request,
     wantedAccount: (id: number) => (wanted ? wanted.get(id) : rows[rollup.numberOf(id) ?? -1]),
   };
-  const isWide = jobs.closedDays.length > 0 && shards.size > FEW_SHARDS * shardsOf(rows).size;
+  const isWide = jobs.sums.closedDays.length > 0 && shards.size > FEW_SHARDS * shardsOf(rows).size;
   const ranked = isWide ? await rankByTotals(jobs, search, shards) : undefined;
   if (ranked) return ranked;
   const pages = await jobs.pagesAt([...shards].map((shard) => ({ shard, first: 0, last: Number.POSITIVE_INFINITY })));

@@ -1,6 +1,5 @@
-import type { Subject } from '../totals/day-totals.js';
 import { type Measure, SortedTotals } from '../totals/sorted-totals.js';
-import type { PeriodJobs } from './period-jobs.js';
+import type { RangeTotals } from '../totals/window-totals.js';
 
 /** A job or a workload that may belong in a ranking. */
 export interface Candidate {
@@ -21,13 +20,14 @@ export interface Shortlist {
 /** Far more than single precision can lose in a total, however many days were added to make it. */
 export const ROUNDING = 1.0001;
 
+/** Twice the longest ranking, for ties and for what a narrowed ranking leaves out. */
+const SIZE = 2000;
+
 /** Keeps the ids with the most hours that it is offered. */
 class Leaders {
   private kept: Candidate[] = [];
   /** The highest bound of an id that was turned away. */
   private least = 0;
-
-  constructor(private readonly size: number) {}
 
   offer(totals: SortedTotals, by: Measure): void {
     const { ids, [by]: hoursOf } = totals;
@@ -36,7 +36,7 @@ class Leaders {
       let hours = 0;
       while (at < ids.length && ids[at] === id) hours += hoursOf[at++] as number;
       const bound = hours * ROUNDING;
-      if (bound > this.least && this.kept.push({ id, bound, totals }) === 2 * this.size) this.trim();
+      if (bound > this.least && this.kept.push({ id, bound, totals }) === 2 * SIZE) this.trim();
     }
   }
 
@@ -52,19 +52,17 @@ class Leaders {
 
   private trim(): void {
     this.kept.sort((a, b) => b.bound - a.bound);
-    this.turnAway(this.kept.splice(this.size)[0]?.bound ?? 0);
+    this.turnAway(this.kept.splice(SIZE)[0]?.bound ?? 0);
   }
 }
 
-/** The `size` jobs or workloads with the most hours in the period's totals, or undefined if totals are missing. */
+/** The jobs or workloads with the most hours in a period's totals, or undefined if totals are missing. */
 export async function shortlist(
-  jobs: PeriodJobs,
-  of: Subject,
+  ranges: AsyncIterable<RangeTotals | undefined>,
   by: Measure,
-  size: number,
 ): Promise<Shortlist | undefined> {
-  const leaders = new Leaders(size);
-  for await (const range of jobs.totals(of)) {
+  const leaders = new Leaders();
+  for await (const range of ranges) {
     if (!range) return undefined;
     leaders.turnAway(range.rest[by] * ROUNDING);
     leaders.offer(SortedTotals.sum(range.parts), by);

@@ -1,6 +1,5 @@
 import { TOTALS_FIELDS, type Totals, type UsageRecord, type Use } from '../../../engine/usage/totals.js';
 import { type Label, Rollup, type RollupKind, type StoredRollup } from './summed-rows.js';
-import { totalsView } from './totals-view.js';
 
 /** All GPU time, by hardware and use. An empty cause is time that no finding explains. */
 export interface FleetRow {
@@ -36,7 +35,6 @@ type FleetKey = [string, string, string, Use, string, partition?: string];
 const FLEET: RollupKind<FleetRow> = {
   fields: TOTALS_FIELDS,
   labelsInRow: 6,
-  totalsAt: totalsView(TOTALS_FIELDS),
   rowFrom: ([cluster, model, nodeType, use, cause, partition]: FleetKey, totals) => ({
     cluster,
     model,
@@ -64,14 +62,13 @@ export interface AccountRow {
   totals: Totals;
 }
 
-const HOUR_FIELDS = TOTALS_FIELDS.filter((field) => !/Sum$|^(tensor|dram)Basis$|^stranded/.test(field));
+const HOUR_FIELDS = TOTALS_FIELDS.slice(0, TOTALS_FIELDS.indexOf('stranded'));
 
 type AccountKey = [string, string, string, string, string, partition?: string, approved?: number];
 
 const ACCOUNTS: RollupKind<AccountRow> = {
   fields: HOUR_FIELDS,
   labelsInRow: 7,
-  totalsAt: totalsView(HOUR_FIELDS),
   rowFrom: ([cluster, user, team, model, cause, partition, approved]: AccountKey, totals) => ({
     cluster,
     user,

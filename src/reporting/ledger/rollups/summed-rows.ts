@@ -2,7 +2,7 @@ import type { Totals } from '../../../engine/usage/totals.js';
 import { insert } from '../../../util/statistics.js';
 import { inSteps } from '../steps.js';
 import { fingerprint } from './fingerprint.js';
-import type { TotalsAt } from './totals-view.js';
+import { totalsAt } from './totals-view.js';
 
 /** A label is undefined in a row that was stored before the label existed. */
 export type Label = string | number | undefined;
@@ -20,9 +20,9 @@ export interface StoredRollup {
 
 /** What a kind of rollup sums, and how it makes a row. */
 export interface RollupKind<Row> {
+  /** All of `TOTALS_FIELDS`, or the first few. */
   fields: readonly (keyof Totals)[];
   labelsInRow: number;
-  totalsAt: TotalsAt;
   /** The array of labels is used again for the next row. */
   rowFrom(labels: never, totals: Totals): Row;
 }
@@ -134,11 +134,11 @@ export class Rollup<Row> {
 
   private reader(): (row: number) => Row {
     const { codes, sums } = this;
-    const { fields, labelsInRow, totalsAt, rowFrom } = this.kind;
+    const { fields, labelsInRow, rowFrom } = this.kind;
     const [labels, own]: [Label[], Label[]] = [[...this.dictionary.keys()], []];
     return (row) => {
       for (let at = 0; at < labelsInRow; at++) own[at] = labels[codes[row * labelsInRow + at] as number];
-      return rowFrom(own as never, totalsAt(sums, row * fields.length));
+      return rowFrom(own as never, totalsAt(sums, row, fields.length));
     };
   }
 

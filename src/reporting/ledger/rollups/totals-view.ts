@@ -1,26 +1,26 @@
 import { TOTALS_FIELDS, type Totals } from '../../../engine/usage/totals.js';
 
-export type TotalsAt = (sums: Float64Array, start: number) => Readonly<Totals>;
+// Rows of every width share this class, since code that meets several classes reads each of them far more slowly.
+class View {
+  constructor(
+    readonly sums: Float64Array,
+    readonly start: number,
+    readonly width: number,
+  ) {}
+}
+
+for (const [column, field] of TOTALS_FIELDS.entries()) {
+  Object.defineProperty(View.prototype, field, {
+    get(this: View): number {
+      return column < this.width ? (this.sums[this.start + column] as number) : 0;
+    },
+  });
+}
 
 /**
- * Makes read-only totals that look into a row of `sums`, whose columns are `fields`. V8 boxes each number of a plain
- * object, so copying a month's accounts made half a million objects, and collecting those took most of an answer's time.
+ * Read-only totals that look into a row of `sums`, whose columns are the first `width` of `TOTALS_FIELDS`. V8 boxes
+ * each number of a plain object, so copies of a month's accounts would be half a million objects to collect.
  * The fields are getters, so copy such totals with `addTotals`: a spread finds none of them.
  */
-export function totalsView(fields: readonly (keyof Totals)[]): TotalsAt {
-  class View {
-    constructor(
-      readonly sums: Float64Array,
-      readonly start: number,
-    ) {}
-  }
-  for (const field of TOTALS_FIELDS) {
-    const column = fields.indexOf(field);
-    Object.defineProperty(View.prototype, field, {
-      get(this: View): number {
-        return column < 0 ? 0 : (this.sums[this.start + column] as number);
-      },
-    });
-  }
-  return (sums, start) => new View(sums, start) as unknown as Totals;
-}
+export const totalsAt = (sums: Float64Array, row: number, width: number): Readonly<Totals> =>
+  new View(sums, row * width, width) as unknown as Totals;

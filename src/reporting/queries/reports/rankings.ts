@@ -121,7 +121,8 @@ async function accountRanking(context: PeriodContext, ranking: ByAccount, option
       .map(({ rows, totals }) => ({ name: nameOf(rows[0] as AccountRow), rows, totals }))
       .filter(({ totals }) => rounded(wastedHours(totals) + totals.recoverable + totals.wonBack) > 0);
   const groups = groupsOf(rows);
-  const teams = label === 'team' || label === 'partition' ? visibleTeams(accounts, asker, label) : undefined;
+  const mayBeHidden = (label === 'team' || label === 'partition') && !asker.seesEveryone;
+  const teams = mayBeHidden ? visibleTeams(accounts, asker, label) : undefined;
   const shown =
     ranking === 'owners' && !asker.seesEveryone
       ? groupsOf(rows.filter((row) => maySee(asker, row)))
@@ -216,7 +217,7 @@ async function jobRanking(context: PeriodContext, ranking: Ranking, options: Opt
 
   const links = entries.slice(0, count).map(({ brief }) => brief && site?.jobLink(brief, ledger.covered));
   const { jobsFrom } = ledger.state;
-  const wasted = (): number => sumOf(accounts, (row) => (visible(row) ? wastedHours(row.totals) : 0));
+  const wasted = (): number => totalWaste(options.where ? accounts.filter(options.where) : accounts);
   const lines = by === 'wasted' && asker.seesEveryone ? topFiveLine(entries, ranking, wasted()) : [];
   if (jobsFrom > ledger.covered.from)
     lines.splice(0, 1, `Jobs are kept from ${formatDay(jobsFrom)}; earlier days are not ranked.`);
