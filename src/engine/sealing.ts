@@ -8,8 +8,8 @@ import { addTotals, measuredHours } from './usage/totals.js';
 import { firstOpenMinuteAt, unseenTime } from './usage/usage-records.js';
 import { atOnce, type Steps } from './yielder.js';
 
-/** A pass over a large fleet costs nearly as much for one minute as for three. The tracks have no room for more. */
-const LARGE_FLEET_SEALS_EVERY = 3;
+/** A pass over the fleet costs nearly as much for one minute as for three. The tracks have no room for more. */
+const MOST_MINUTES_AT_ONCE = 3;
 /** Steps are counted in the work of judging a device. */
 const DEVICES_SEALED_FOR_ONE_JUDGED = 4;
 
@@ -110,7 +110,8 @@ function* sealUpTo(state: State, to: number, { endsEverything = false } = {}): S
 
 function sealedAt(state: State, time: number): number {
   const due = firstOpenMinuteAt(Math.max(state.now, time));
-  return state.settings.isLive && state.hasLargeFleet ? due - (due % LARGE_FLEET_SEALS_EVERY) : due;
+  const { isLive, isHistory } = state.settings;
+  return isHistory || (isLive && state.hasLargeFleet) ? due - (due % MOST_MINUTES_AT_ONCE) : due;
 }
 
 export const sealsAt = (state: State, time: number): boolean => sealedAt(state, time) > state.firstOpenMinute;

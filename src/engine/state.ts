@@ -30,6 +30,8 @@ export interface CoreSettings {
   stated: StatedTraits;
   /** Its events come in real time, so a gap between them is an outage of the service. */
   isLive: boolean;
+  /** It replays the past, so nobody waits for a minute to be sealed. */
+  isHistory: boolean;
 }
 
 /** After an outage of the service, agents may take this long to try again. */

@@ -48,7 +48,8 @@ export async function recordBaseline(period: string, options: BaselineOptions, e
       process.stderr.clearLine(0);
       process.stderr.write(`Reading history: ${formatPercent((at + share) / sources.length)}\r`);
     };
-    const replay = new Replay(new Core(NO_RULES), { onSealed: ({ usageRecords }) => add(usageRecords) });
+    const core = new Core(NO_RULES, { isHistory: true });
+    const replay = new Replay(core, { onSealed: ({ usageRecords }) => add(usageRecords) });
     for await (const bodies of readHistory(source, {
       ...span,
       env,
@@ -58,7 +59,7 @@ export async function recordBaseline(period: string, options: BaselineOptions, e
     }))
       await replay.feed(bodies);
     await replay.finish();
-    add(await replay.core.pendingUsage());
+    add(await core.pendingUsage());
     baseline.from = Math.min(baseline.from, Math.max(span.from, replay.from));
     baseline.to = Math.max(baseline.to, replay.to);
   }

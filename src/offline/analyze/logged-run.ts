@@ -5,7 +5,7 @@ import { Replay } from '../../engine/replay.js';
 import type { Evaluator, RuleInfo } from '../../engine/rules/verdict.js';
 import type { Report, ReportBody, ReportedJob } from '../../engine/telemetry/report.js';
 import type { Poll } from '../../inputs/files/polls.js';
-import { HOUR, MINUTE, minuteOf } from '../../util/time.js';
+import { HOUR, MINUTE } from '../../util/time.js';
 import { EpisodeLog, type Episodes } from '../episodes.js';
 import type { GpuTime } from '../gpu-time.js';
 import { JoinedPolls } from './joined-polls.js';
@@ -42,8 +42,6 @@ export class LoggedRun {
   /** Moves the start onto a minute boundary, so that the verdict does not depend on when the logger was started. */
   private readonly shift: number;
   private readonly polls: JoinedPolls;
-  /** The minute in which the waiting polls end. */
-  private minute = Number.NaN;
   private end = Number.NEGATIVE_INFINITY;
   private samples = 0;
 
@@ -55,7 +53,7 @@ export class LoggedRun {
     this.episodes = new EpisodeLog(evaluator.rules);
     this.shift = Math.ceil(from / MINUTE) * MINUTE - from;
     this.polls = new JoinedPolls(parts.job, this.shift);
-    this.replay = new Replay(new Core(verdicts.watch(fitsLog), { grace, stated }), {
+    this.replay = new Replay(new Core(verdicts.watch(fitsLog), { grace, stated, isHistory: true }), {
       beforeTick: (now) => {
         verdicts.now = Math.floor(now / MINUTE) * MINUTE - this.shift;
         this.giveProfile(now);
@@ -81,16 +79,15 @@ export class LoggedRun {
   }
 
   /**
-   * Polls wait until the core is about to tick or to seal a minute, so it sees what it would have seen of them one by
-   * one. Only then is there a promise to wait for.
+   * Polls wait until the core is about to tick, so the rules see what they would have seen of them one by one. Only
+   * then is there a promise to wait for.
    */
   feedPoll(poll: Poll): Promise<void> | undefined {
     const at = poll.at + this.shift;
     const start = at - poll.seconds;
     this.count(at);
-    if (minuteOf(at) === this.minute && !this.replay.ticksBefore(start)) return void this.polls.add(poll);
+    if (!this.replay.ticksBefore(start)) return void this.polls.add(poll);
     const waiting = this.polls.take();
-    this.minute = minuteOf(at);
     this.polls.add(poll);
     return this.replay.feed(waiting).then(() => this.replay.step([], start));
   }

@@ -42,7 +42,7 @@ export class Backtest {
         const job = super.jobSummary(key);
         return job && { ...job, exemptTag: exemptTagOf(job.id) };
       }
-    })(evaluator, { grace });
+    })(evaluator, { grace, isHistory: true });
     const isForOncall = ({ audience, rule }: Finding): boolean =>
       audience !== 'owner' && !(endsWithFiles && rule === 'node-silent');
     this.oncall = new EpisodeLog(evaluator.rules);

@@ -2,7 +2,7 @@ import { Core } from '../../engine/core.js';
 import { Replay, TICK_SECOND } from '../../engine/replay.js';
 import type { Evaluator } from '../../engine/rules/verdict.js';
 import { type ReportBody, toCoreTime } from '../../engine/telemetry/report.js';
-import { firstOpenMinuteAt, UsageRecords } from '../../engine/usage/usage-records.js';
+import { UsageRecords } from '../../engine/usage/usage-records.js';
 import type { JobSummary, Sealed } from '../../engine/views.js';
 import { Yielder } from '../../engine/yielder.js';
 import type { PrometheusSource } from '../../inputs/config.js';
@@ -60,7 +60,6 @@ export class HistoryReplay {
   /** What has been sealed of the hours that are not yet complete. */
   private readonly usage = new Map<number, UsageRecords>();
   private ended: JobSummary[] = [];
-  private sealedUntil = 0;
   private parts: HistoryPart[] = [];
   private isBatchFull = false;
 
@@ -71,13 +70,8 @@ export class HistoryReplay {
   ) {
     this.labels = new JobLabels(options.labels);
     this.jobs = new HistoryJobs({ ...options, labels: this.labels });
-    const listener = {
-      beforeTick: (now: number) => {
-        this.sealedUntil = firstOpenMinuteAt(now) * MINUTE;
-      },
-      onSealed: (sealed: Sealed) => this.collect(sealed),
-    };
-    this.replay = new Replay(new Core(options.evaluator, { grace: options.grace }), listener, TICKS);
+    const core = new Core(options.evaluator, { grace: options.grace, isHistory: true });
+    this.replay = new Replay(core, { onSealed: (sealed) => this.collect(sealed) }, TICKS);
   }
 
   /** An hour without any GPU series is in no batch, and so stays open for a server that has it. */
@@ -121,7 +115,7 @@ export class HistoryReplay {
     for (const job of finishedJobs) this.ended.push(job);
     for (const [hour, usage] of [...this.usage].sort(([a], [b]) => a - b)) {
       const span = { from: Math.max(hour, this.hole.from), to: Math.min(hour + HOUR, this.hole.to) };
-      if (span.to > this.sealedUntil) return;
+      if (span.to > this.replay.core.firstOpenMinute * MINUTE) return;
       this.usage.delete(hour);
       const part = { ...span, usageRecords: await this.jobs.name(usage.all()), finishedJobs: this.takeEnded(span) };
       if (!this.options.partial.intervals.some((interval) => overlap(interval, span) > 0)) this.parts.push(part);
