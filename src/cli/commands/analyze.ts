@@ -13,8 +13,8 @@ Examples:
   dcgmi dmon -e 203,1002,1003,1004,1005 -c 600 | gpu-waste analyze -`;
 
 const V8_FLAGS = [
-  // With memory to spare, V8 lets garbage grow to several times what a streamed log keeps alive.
-  '--heap-growing-percent=60',
+  // With memory to spare, V8 lets the heap grow to four times what is in use. Much less costs many more collections.
+  '--heap-growing-percent=150',
   '--semi-space-growth-factor=1',
   // A log's first rows are kept to be sorted, so V8 would put all later ones in the old generation.
   '--no-allocation-site-pretenuring',
