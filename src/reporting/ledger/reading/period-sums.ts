@@ -78,14 +78,14 @@ export class PeriodSums {
     }
   }
 
-  private async openTotals(of: Subject): Promise<SortedTotals> {
+  private readonly openTotals = memoize(async (of: Subject): Promise<SortedTotals> => {
     const parts: SortedTotals[] = [];
     for (const page of await this.openPages()) {
       parts.push(SortedTotals.ofPage(page, COLUMN[of], NOWHERE));
       await yieldToEventLoop();
     }
     return SortedTotals.sum(parts);
-  }
+  });
 }
 
 /** Enough for /metrics, the default week, and a report that compares a period with the one before. */
