@@ -101,7 +101,7 @@ function* sealUpTo(state: State, to: number, { endsEverything = false } = {}): S
     yield run.allocations.length;
   }
   for (const device of fleet.forget(state.now, (held) => registry.stateOf(held).allocations.length > 0)) {
-    registry.deviceStates.delete(device);
+    registry.forgetDevice(device);
   }
   // Only the service, which has listened since some time, has a config that says which schedulers there are.
   if (state.listeningSince > 0) state.clusters.dropLostSchedulers(state.now, state.listeningSince);

@@ -86,7 +86,7 @@ export class State {
   }
 
   get hasLargeFleet(): boolean {
-    return isLargeFleet(this.registry.deviceStates.size);
+    return isLargeFleet(this.registry.deviceCount);
   }
 
   firstOpenMinuteOf({ info }: Device): number {

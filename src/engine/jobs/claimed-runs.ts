@@ -51,6 +51,12 @@ function continues(run: Run, claim: Claim, observation: Observation): boolean {
 const partId = ({ job }: Claim, { device }: Observation): string => `${job.id}@${device.info.node}`;
 
 function knownRun(registry: Registry, claim: Claim, observation: Observation): Run | undefined {
+  const runs = registry.runsOf(observation.device.info.cluster, claim.job.id);
+  for (let at = runs.length - 1; at >= 0; at--) if (continues(runs[at] as Run, claim, observation)) return runs[at];
+  return runUnderOtherName(registry, claim, observation);
+}
+
+function runUnderOtherName(registry: Registry, claim: Claim, observation: Observation): Run | undefined {
   const { device, isTied } = observation;
   const { cluster } = device.info;
   const { id } = claim.job;
@@ -58,7 +64,6 @@ function knownRun(registry: Registry, claim: Claim, observation: Observation): R
   // While a cluster is being renamed, a run may have moved with another of its nodes.
   const hasMoved = (run: Run): boolean => run.cluster !== cluster && run.identity.id === id && fits(run);
   return (
-    registry.runsOf(cluster, id).findLast(fits) ??
     (isTied ? registry.runsOf(cluster, partId(claim, observation)).findLast(fits) : undefined) ??
     registry.stateOf(device).allocations.findLast(({ run }) => hasMoved(run))?.run
   );
@@ -101,8 +106,9 @@ const spanOf = (run: Run): Interval => ({
 
 /** Says so if two users have one id at the same time. What a tied token says casts no doubt on another node's run. */
 export function conflictOf(registry: Registry, run: Run, claim: Claim, seen: Observation): DeviceState['doubt'] {
+  if (claim.scheduler !== 'reported') return undefined;
   const runs = registry.runsOf(run.cluster, run.identity.id);
-  if (runs.length < 2 || claim.scheduler !== 'reported') return undefined;
+  if (runs.length < 2) return undefined;
   const rival = runs.find(
     (other) =>
       other.node === undefined &&

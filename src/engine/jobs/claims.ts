@@ -48,15 +48,15 @@ function reportedClaim(job: ReportedJob, { clockCorrection }: Observation): Clai
 const ownerAmong = (processes: readonly GpuProcess[]): string | undefined =>
   (processes.find(({ user }) => user !== 'root') ?? processes[0])?.user;
 
-function holderClaim(holder: Holder, processes: readonly GpuProcess[]): Claim {
+function holderClaim(holder: Holder, processes: readonly GpuProcess[] | undefined): Claim {
   const id = holderId(holder);
-  const hints = processes.flatMap((process) => process.hints ?? []);
+  const hints = processes?.flatMap((process) => process.hints ?? []);
   if ('pod' in holder) {
-    hints.push(...hintsOfPod(holder.pod, holder.container));
-    const job = { id, name: holder.pod, namespace: holder.namespace, team: holder.namespace, hints };
+    const { pod: name, namespace, container } = holder;
+    const job = { id, name, namespace, team: namespace, hints: [...(hints ?? []), ...hintsOfPod(name, container)] };
     return { job, scheduler: 'kubernetes', bridge: NAMED_BRIDGE };
   }
-  const user = holder.user ?? ownerAmong(processes.filter(({ slurmJob }) => slurmJob === id));
+  const user = holder.user ?? (processes && ownerAmong(processes.filter(({ slurmJob }) => slurmJob === id)));
   return { job: { id, user, partition: holder.partition, hints }, scheduler: 'slurm', bridge: NAMED_BRIDGE };
 }
 
@@ -87,8 +87,10 @@ function processClaims(processes: readonly GpuProcess[], { device, clockCorrecti
 function claimsOf(observation: Observation): Claim[] | undefined {
   const { job, holders, processes } = observation.report;
   if (job) return [reportedClaim(job, observation)];
-  if (holders) return holders.filter(isJobHolder).map((holder) => holderClaim(holder, processes ?? []));
-  return processes && processClaims(processes, observation);
+  if (!holders) return processes && processClaims(processes, observation);
+  const only = holders.length === 1 ? holders[0] : undefined;
+  if (only && isJobHolder(only)) return [holderClaim(only, processes)];
+  return holders.filter(isJobHolder).map((holder) => holderClaim(holder, processes));
 }
 
 /** Whether another job had the device during a gap, or the device reported for long without naming this run. */

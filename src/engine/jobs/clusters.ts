@@ -112,7 +112,7 @@ export class Clusters {
       const deviceState = this.registry.stateOf(device);
       addDeviceTime(deviceState, 'reserved', observation.from, observation.to, MINUTE);
     }
-    const isScheduled = this.isScheduled(cluster.name);
+    const isScheduled = cluster.schedule !== undefined || this.isPolled(cluster.name);
     // Without a scheduler there is nothing to check, but a fix may still name one of the processes.
     if (isScheduled || report.processes) noteEvidence(this.registry.stateOf(device), observation);
     if (isScheduled || reserved) return;

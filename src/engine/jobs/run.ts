@@ -1,4 +1,4 @@
-import { insert, sum } from '../../util/statistics.js';
+import { sum } from '../../util/statistics.js';
 import type { Recap } from '../recap/recap.js';
 import type { Device } from '../telemetry/device.js';
 import { addTotals, emptyTotals, type Totals } from '../usage/totals.js';
@@ -193,17 +193,23 @@ export type SavedDeviceState = Omit<DeviceState, 'device' | 'allocations'> & {
 /** Every run that still has usage outside the ledger, and the recent allocations of every device. */
 export class Registry {
   readonly runs = new Map<string, Run>();
-  readonly deviceStates = new Map<Device, DeviceState>();
+  /** How many devices have a state. */
+  deviceCount = 0;
   private readonly runsById = new Map<string, Map<string, Run[]>>();
 
   /** `stated` applies to every run. */
   constructor(private readonly stated?: StatedTraits) {}
 
   stateOf(device: Device): DeviceState {
-    const known = this.deviceStates.get(device);
-    if (known) return known;
-    const deviceState = { device, allocations: [], free: NO_INTERVALS, doubts: NO_INTERVALS, evidence: NO_EVIDENCE };
-    return insert(this.deviceStates, device, deviceState);
+    if (device.state) return device.state;
+    this.deviceCount++;
+    device.state = { device, allocations: [], free: NO_INTERVALS, doubts: NO_INTERVALS, evidence: NO_EVIDENCE };
+    return device.state;
+  }
+
+  forgetDevice(device: Device): void {
+    if (device.state) this.deviceCount--;
+    device.state = undefined;
   }
 
   running(): Run[] {
@@ -314,5 +320,6 @@ export function dropAllocation(allocation: Allocation): void {
 }
 
 export function addHints(run: Run, hints: readonly string[] | undefined): void {
-  for (const hint of hints ?? []) if (!run.hints.includes(hint) && run.hints.length < MAX_HINTS) run.hints.push(hint);
+  if (!hints) return;
+  for (const hint of hints) if (!run.hints.includes(hint) && run.hints.length < MAX_HINTS) run.hints.push(hint);
 }

@@ -2,6 +2,7 @@ import type { Card } from '../../hardware/card-file.js';
 import { cardOf, shortModelName } from '../../hardware/cards.js';
 import { migShare } from '../../hardware/partitions.js';
 import { known } from '../../util/statistics.js';
+import type { DeviceState } from '../jobs/run.js';
 import type { ReadingPools } from './array-pool.js';
 import { THROTTLE_MASK } from './readings.js';
 import { RecentDuty } from './recent-duty.js';
@@ -49,6 +50,7 @@ export class DeviceInfo {
 }
 
 const NO_XIDS: DeviceInfo['xids'] = [];
+const NO_CODES: number[] = [];
 const MOST_NAMES = 256;
 const names = new Map<string | undefined, string | undefined>();
 
@@ -72,6 +74,8 @@ export class Device {
   /** For the activity cache: the device's place in it, and the earliest time whose activity has changed since. */
   cachePlace = 0;
   changedFrom = 0;
+  /** Read it with `Registry.stateOf`. It is kept here because each report, rule and sealing looks it up. */
+  state: DeviceState | undefined;
 
   constructor(
     info: DeviceInfo,
@@ -143,15 +147,13 @@ export class Device {
   }
 
   trackOf(source: string): Track {
-    let track = this.tracks.find((candidate) => candidate.source === source);
-    if (!track) {
-      track = new Track(interned(source), this.pools.tracks);
-      this.changedFrom = 0;
-      const kept = this.tracks.slice(0, MAX_SOURCES - 1);
-      this.tracks[kept.length]?.empty();
-      // A spread would make V8 reserve room for 17 tracks on every device.
-      this.tracks = source === 'agent' ? [track].concat(kept) : kept.concat(track);
-    }
+    for (const known of this.tracks) if (known.source === source) return known;
+    const track = new Track(interned(source), this.pools.tracks);
+    this.changedFrom = 0;
+    const kept = this.tracks.slice(0, MAX_SOURCES - 1);
+    this.tracks[kept.length]?.empty();
+    // A spread would make V8 reserve room for 17 tracks on every device.
+    this.tracks = source === 'agent' ? [track].concat(kept) : kept.concat(track);
     return track;
   }
 
@@ -189,7 +191,7 @@ export class Device {
   /** Takes what a report that ends at `to` says besides its readings, which must have been recorded. */
   describe(report: DeviceReport, to: number): void {
     const { info } = this;
-    for (const code of report.xids ?? []) {
+    for (const code of report.xids ?? NO_CODES) {
       if (info.xids.some((xid) => xid.code === code && xid.at >= to)) continue;
       info.xids = [...info.xids.filter((xid) => xid.code !== code), { at: to, code }].slice(-MAX_XIDS);
     }

@@ -90,11 +90,13 @@ function ifNamedBy({ uuid, gpuInstance }: DeviceReport, device: Device | undefin
 
 /** The start of the first interval and the end of each, in whole seconds within the minutes that are open. */
 function boundsOf(ends: readonly number[], start: number, correction: number, firstOpenMinute: number): number[] {
-  const [earliest, latest] = [firstOpenMinute * MINUTE, (firstOpenMinute + TRACK_MINUTES) * MINUTE];
-  const bounds = [start, ...ends].map((time) => Math.round(time + correction));
+  const earliest = firstOpenMinute * MINUTE;
+  const latest = earliest + TRACK_MINUTES * MINUTE;
+  const within = (time: number): number => Math.min(latest, Math.max(earliest, time));
   // A report of less than a second still counts for one.
-  bounds[0] = Math.min(bounds[0] as number, (bounds[1] as number) - 1);
-  return bounds.map((time) => Math.min(latest, Math.max(earliest, time)));
+  const bounds = [within(Math.min(Math.round(start + correction), Math.round((ends[0] as number) + correction) - 1))];
+  for (const end of ends) bounds.push(within(Math.round(end + correction)));
+  return bounds;
 }
 
 /** Every node and device that has reported, with its last hour of readings. */

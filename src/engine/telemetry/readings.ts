@@ -1,7 +1,7 @@
-import { cellOf } from './columns.js';
+import { cellOf, type ReadingTable } from './columns.js';
 import { type DeviceReport, HOST_MEMORY, isHostMemory, isThrottled, type Report } from './report.js';
-import { isPossible, SIGNAL_NAMES, SIGNALS, type SignalId, type SignalName, signalId } from './signals.js';
-import { sumOf } from './track.js';
+import { isPossible, NO_SIGNALS, SIGNAL_NAMES, SIGNALS, type SignalId, type SignalName, signalId } from './signals.js';
+import { secondOf } from './track.js';
 
 const DIVIDED: readonly SignalName[] = ['cpuCoresAllowed', 'cpuCoresUsed', 'readBytesPerSecond', 'writeBytesPerSecond'];
 const COPIED: readonly SignalName[] = ['cpuThrottledShare', 'ioWaitShare'];
@@ -22,6 +22,24 @@ export const groupOf = (device: DeviceReport): string | undefined =>
 
 const values = new Float64Array(IDS.size);
 
+let lastColumns: { names: readonly string[]; ids: (SignalId | undefined)[] } = { names: [], ids: [] };
+
+/** Nearly every report has the same columns as the one before, and comparing names is quicker than looking them up. */
+function idsOf(names: readonly string[]): (SignalId | undefined)[] {
+  const known = lastColumns.names;
+  if (names !== known && (names.length !== known.length || names.some((name, at) => name !== known[at])))
+    lastColumns = { names, ids: names.map((name) => IDS.get(name)) };
+  return lastColumns.ids;
+}
+
+function readColumns(cells: ReadingTable['values'], ids: (SignalId | undefined)[], first: number, apart: number): void {
+  for (let column = 0, at = first; column < ids.length; column++, at += apart) {
+    const id = ids[column];
+    const value = cells[at] as number;
+    if (id !== undefined && value >= 0 && value <= (MAXIMUM[id] as number)) values[id] = value;
+  }
+}
+
 /** Reads a report's numbers one device and interval at a time, whether they came in columns or with each device. */
 export class ReportReadings {
   readonly ends: readonly number[];
@@ -34,7 +52,7 @@ export class ReportReadings {
   constructor(private readonly report: Report) {
     const { columns, devices, groups } = report;
     this.ends = columns?.ends ?? [report.at];
-    this.ids = columns?.devices.names.map((name) => IDS.get(name)) ?? [];
+    this.ids = columns ? idsOf(columns.devices.names) : [];
     this.groupRows = groups && devices.map(groupOf).map((own) => groups.findIndex(({ key }) => key === own));
   }
 
@@ -48,12 +66,8 @@ export class ReportReadings {
     const { signals, throttleReasons = Number.NaN } = devices[row] as DeviceReport;
     for (let id = 0; id < THROTTLE_MASK; id++) values[id] = Number.NaN;
     values[THROTTLE_MASK] = throttleReasons;
-    for (const name in signals) values[signalId(name as SignalName)] = signals[name as SignalName] ?? Number.NaN;
-    for (let column = 0; columns && column < ids.length; column++) {
-      const id = ids[column];
-      const value = columns.devices.values[(column * devices.length + row) * ends.length + interval] as number;
-      if (id !== undefined && value >= 0 && value <= (MAXIMUM[id] as number)) values[id] = value;
-    }
+    if (signals !== NO_SIGNALS) for (const name in signals) values[signalId(name as SignalName)] = signals[name as SignalName] ?? Number.NaN;
+    if (columns) readColumns(columns.devices.values, ids, row * ends.length + interval, devices.length * ends.length);
 
     const [used, mask] = [values[MEMORY_USED] as number, values[THROTTLE_MASK] as number];
     if (!Number.isNaN(used)) values[MEMORY_PEAK] = Math.max(used, values[MEMORY_PEAK] || 0);
@@ -95,7 +109,7 @@ export class ReportReadings {
         const value = cells[start + at] as number;
         const seconds = (bounds[at + 1] as number) - (bounds[at] as number);
         if (!(value >= 0 && value <= maximum && seconds > 0)) continue;
-        if (value !== latest && id !== THROTTLE_MASK) oneSecond = sumOf(id, value, 1);
+        if (value !== latest && id !== THROTTLE_MASK) oneSecond = secondOf(id, value);
         latest = value;
         if (value > highest) highest = value;
         sum += oneSecond * seconds;
@@ -104,7 +118,7 @@ export class ReportReadings {
       if (id !== MEMORY_PEAK && id !== THROTTLE_MASK) sums[id] = sum;
       if (highest < 0 || (id !== MEMORY_USED && id !== MEMORY_PEAK)) continue;
       values[MEMORY_PEAK] = highest;
-      sums[MEMORY_PEAK] = Math.max(sums[MEMORY_PEAK], sumOf(MEMORY_PEAK, highest, 1));
+      sums[MEMORY_PEAK] = Math.max(sums[MEMORY_PEAK], secondOf(MEMORY_PEAK, highest));
     }
     return values;
   }

@@ -12,11 +12,14 @@ const FINE = { until: 10_000 };
 const MIDDLE = { until: 100_000, apart: 5, firstCode: FINE.until };
 const COARSE = { apart: 25, firstCode: FINE.until + (MIDDLE.until - FINE.until) / MIDDLE.apart };
 
+/** For a number from 0 to 2^31. `Math.round` branches on the fraction, and takes seven times as long on noisy readings. */
+const rounded = (value: number): number => (value + 0.5) | 0;
+
 /** Encodes with an error of at most half a step or 0.025%. Code 0 means no reading, and only 0 steps decode as 0. */
 export function shorten(steps: number): number {
-  if (steps <= FINE.until) return 1 + (steps > 0 && steps < 1 ? 1 : Math.round(steps));
-  if (steps <= MIDDLE.until) return 1 + MIDDLE.firstCode + Math.round((steps - FINE.until) / MIDDLE.apart);
-  return 1 + COARSE.firstCode + Math.round((steps - MIDDLE.until) / COARSE.apart);
+  if (steps <= FINE.until) return 1 + (steps > 0 && steps < 1 ? 1 : rounded(steps));
+  if (steps <= MIDDLE.until) return 1 + MIDDLE.firstCode + rounded((steps - FINE.until) / MIDDLE.apart);
+  return 1 + COARSE.firstCode + rounded((steps - MIDDLE.until) / COARSE.apart);
 }
 
 export const ZERO_CODE = shorten(0);
@@ -42,6 +45,7 @@ const DRAFTS_ADDED_AT_ONCE = 2;
 const SECONDS_BITS = 6;
 const SECONDS_MASK = 63;
 const HALF = 30;
+const WHOLE_HALF = 2 ** HALF - 1;
 
 const MAXIMUM = Float64Array.from(SIGNAL_NAMES, (name) => SIGNALS[name].max);
 const FOLD = SIGNAL_NAMES.map((name) => SIGNALS[name].fold);
@@ -52,6 +56,8 @@ interface Layout {
   ids: Uint8Array;
   /** Each signal's column, counted from 1, by signal id. It is 0 where the track has no such column. */
   columns: Uint8Array;
+  /** The ids of the signals that would need a column, and have none. */
+  lacking: Uint8Array;
   rowWidth: number;
   draftWidth: number;
 }
@@ -61,7 +67,8 @@ const layouts = new Map<string, Layout>();
 function newLayout(names: readonly SignalName[]): Layout {
   const columns = Uint8Array.from(SIGNAL_NAMES, (name) => names.indexOf(name) + 1);
   const ids = Uint8Array.from(names, signalId);
-  return { names, ids, columns, rowWidth: 1 + names.length, draftWidth: 2 * (DRAFT_HEADER + names.length) };
+  const lacking = Uint8Array.from(SIGNAL_NAMES.keys()).filter((id) => columns[id] === 0 && FOLD[id] !== 'latest');
+  return { names, ids, columns, lacking, rowWidth: 1 + names.length, draftWidth: 2 * (DRAFT_HEADER + names.length) };
 }
 
 const layoutOf = (names: readonly SignalName[]): Layout =>
@@ -70,7 +77,8 @@ const layoutOf = (names: readonly SignalName[]): Layout =>
 /** A tag tells a minute from the others that use the same row of the ring. It is never 0. */
 const tagOf = (minute: number): number => 1 + (((minute / TRACK_MINUTES) | 0) % (COMPLETE - 1));
 
-const wordAt = (cells: Uint16Array, at: number): number => (cells[at] as number) * 0x10000 + (cells[at + 1] as number);
+/** A word with its top bit set comes out below 0, which keeps it a small integer for V8. */
+const wordAt = (cells: Uint16Array, at: number): number => ((cells[at] as number) << 16) | (cells[at + 1] as number);
 
 function setWord(cells: Uint16Array, at: number, word: number): void {
   cells[at] = word >>> 16;
@@ -92,16 +100,16 @@ function countBits(word: number): number {
 
 const valueIn = (code: number, id: SignalId): number => (stepsOf(code) * (MAXIMUM[id] as number)) / STEPS;
 
-/** A signal's value over some seconds, as a draft keeps it. */
-export function sumOf(id: SignalId, value: number, seconds: number): number {
-  const oneSecond = (Math.round(Math.min(1, value / (MAXIMUM[id] as number)) * STEPS) << SECONDS_BITS) + 1;
-  return IS_PEAK[id] ? oneSecond : oneSecond * seconds;
+/** One second of a signal's value, as a draft keeps it. */
+export function secondOf(id: SignalId, value: number): number {
+  const share = value / (MAXIMUM[id] as number);
+  return (rounded((share < 1 ? share : 1) * STEPS) << SECONDS_BITS) + 1;
 }
 
-const joinSums = (id: SignalId, a: number, b: number): number => (IS_PEAK[id] ? Math.max(a, b) : a + b);
-
-const needsColumn = (values: Float64Array, id: SignalId, { columns }: Layout): boolean =>
-  columns[id] === 0 && !Number.isNaN(values[id]) && FOLD[id] !== 'latest';
+function hasAnyOf(values: Float64Array, ids: Uint8Array): boolean {
+  for (let at = 0; at < ids.length; at++) if (!Number.isNaN(values[ids[at] as number])) return true;
+  return false;
+}
 
 export interface SavedTrack {
   source: string;
@@ -142,7 +150,7 @@ export class Track {
 
   /** Counts `values`, by signal id and NaN where absent, for each second that this sender has not covered yet. */
   add(from: number, to: number, values: Float64Array, sums?: Uint32Array): void {
-    for (let id = 0; id < FOLD.length; id++) if (needsColumn(values, id, this.layout)) this.widen(values);
+    if (hasAnyOf(values, this.layout.lacking)) this.widen(values);
     for (let minute = minuteOf(from); minute * MINUTE < to; minute++) {
       if (!this.isComplete(minute))
         this.addToMinute(minute, from - minute * MINUTE, to - minute * MINUTE, values, sums);
@@ -289,28 +297,36 @@ export class Track {
   private addToMinute(minute: number, from: number, to: number, values: Float64Array, sums?: Uint32Array): void {
     const row = this.rowOf(minute);
     const draft = this.hasMinute(row, minute) ? this.draftOf(minute) : this.begin(minute);
-    const { cells, layout } = this;
-    const [firstBefore, secondBefore] = [wordAt(cells, draft + 2), wordAt(cells, draft + 4)];
-    const [first, second] = [firstBefore | secondsMask(from, to, 0), secondBefore | secondsMask(from, to, 1)];
+    const { cells } = this;
+    const firstBefore = wordAt(cells, draft + 2);
+    const secondBefore = wordAt(cells, draft + 4);
+    const first = firstBefore | secondsMask(from, to, 0);
+    const second = secondBefore | secondsMask(from, to, 1);
     const seconds = countBits(first ^ firstBefore) + countBits(second ^ secondBefore);
     if (seconds === 0) return;
     setWord(cells, draft + 2, first);
     setWord(cells, draft + 4, second);
-    for (let column = 1; column < layout.rowWidth; column++) {
-      const id = layout.ids[column - 1] as number;
-      if (Number.isNaN(values[id])) continue;
-      const at = draft + 2 * (DRAFT_HEADER + column - 1);
-      const word = joinSums(
-        id,
-        wordAt(cells, at),
-        sums ? (sums[id] as number) : sumOf(id, values[id] as number, seconds),
-      );
-      setWord(cells, at, word);
-      cells[row + column] = shorten((word >>> SECONDS_BITS) / (word & SECONDS_MASK));
-    }
-    if (countBits(first) + countBits(second) < MINUTE) return;
+    this.fold(row, draft, values, seconds, sums);
+    if ((first & second) !== WHOLE_HALF) return;
     cells[row] = COMPLETE + tagOf(minute);
     setWord(cells, draft, 0);
+  }
+
+  private fold(row: number, draft: number, values: Float64Array, seconds: number, sums?: Uint32Array): void {
+    const { cells } = this;
+    const { ids } = this.layout;
+    for (let column = 0; column < ids.length; column++) {
+      const id = ids[column] as number;
+      const value = values[id] as number;
+      if (Number.isNaN(value)) continue;
+      const isPeak = IS_PEAK[id] === 1;
+      const at = draft + 2 * (DRAFT_HEADER + column);
+      const added = sums ? (sums[id] as number) | 0 : Math.imul(secondOf(id, value), isPeak ? 1 : seconds);
+      const before = wordAt(cells, at);
+      const word = isPeak ? Math.max(before, added) : (before + added) | 0;
+      setWord(cells, at, word);
+      cells[row + 1 + column] = shorten((word >>> SECONDS_BITS) / (word & SECONDS_MASK));
+    }
   }
 
   /** Empties the minute's row, and returns an empty draft for it: that of the row's last minute, or a free one. */
@@ -324,13 +340,17 @@ export class Track {
     }
     if (draft === this.cells.length) this.rebuild(this.layout, DRAFTS_ADDED_AT_ONCE);
     const row = this.rowOf(minute);
-    this.cells.fill(0, row, row + rowWidth)[row] = tagOf(minute);
-    setWord(this.cells.fill(0, draft, draft + draftWidth), draft, minute + 1);
+    const { cells } = this;
+    // `fill` takes longer to call than these loops do to run.
+    for (let at = row; at < row + rowWidth; at++) cells[at] = 0;
+    for (let at = draft; at < draft + draftWidth; at++) cells[at] = 0;
+    cells[row] = tagOf(minute);
+    setWord(cells, draft, minute + 1);
     return draft;
   }
 
   private widen(values: Float64Array): void {
-    const added = SIGNAL_NAMES.filter((_, id) => needsColumn(values, id, this.layout));
+    const added = SIGNAL_NAMES.filter((_, id) => this.layout.lacking.includes(id) && !Number.isNaN(values[id]));
     this.rebuild(layoutOf([...this.layout.names, ...added]), this.cells === NO_CELLS ? DRAFTS_ADDED_AT_ONCE : 0);
   }
 

@@ -33,6 +33,10 @@ function arePlain(all: readonly MetricSeries[], devices: readonly DeviceReport[]
   return isHeld.size === devices.length;
 }
 
+/** False for most metrics, whose every value fits. */
+export const mayNotFitLayout = ({ field }: Metric): boolean =>
+  field?.reading === 'lastXid' || field?.reading === 'dutyRatio';
+
 /** Whether a value can go into a layout. `NodeReader` remembers the others from one scrape to the next. */
 export function fitsLayout({ field }: Metric, raw: number, rawBefore: number): boolean {
   return field?.reading === 'lastXid' ? raw === rawBefore : !(field?.reading === 'dutyRatio' && raw > 1);
@@ -43,6 +47,11 @@ const get = (values: Float64Array, start: number, row: number): number =>
 
 function set(values: Float64Array, start: number, row: number, value: number): void {
   if (start >= 0) values[start + row] = value;
+}
+
+/** Of two series for one reading, the higher counts. */
+function enter(values: Float64Array, cell: number, value: number, highest: number): void {
+  if (value >= 0 && value <= highest && !((values[cell] as number) > value)) values[cell] = value;
 }
 
 /** Fields without a value are left out too, since each scrape's devices are written to the log. */
@@ -93,10 +102,17 @@ export class ScrapeLayout {
 
   /** Enters a sample of the series at `position` for the scrape whose values begin at `start`. */
   put(values: Float64Array, start: number, position: number, raw: number): void {
-    const cell = start + (this.cells[position] as number);
     const value = scaled(this.fields[position] as Field, raw);
-    if (value >= 0 && value <= (this.highest[position] as number) && !((values[cell] as number) > value))
-      values[cell] = value;
+    enter(values, start + (this.cells[position] as number), value, this.highest[position] as number);
+  }
+
+  /** Does what `put` does for every scrape in `values`, with every second number of `samples` from `first` on. */
+  putSeries(values: Float64Array, position: number, samples: Float64Array, first: number): void {
+    const { width } = this;
+    const field = this.fields[position] as Field;
+    const highest = this.highest[position] as number;
+    for (let cell = this.cells[position] as number, place = first; cell < values.length; cell += width, place += 2)
+      enter(values, cell, scaled(field, samples[place] as number), highest);
   }
 
   /** The report of one scrape, once all its samples have been put in `values`. */

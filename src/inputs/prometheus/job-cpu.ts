@@ -1,6 +1,7 @@
 import { holderId } from '../../engine/jobs/claims.js';
 import { type DeviceReport, type Holder, REPORT_LIMITS, type Report } from '../../engine/telemetry/report.js';
 import { possibleSignals, type Signals } from '../../engine/telemetry/signals.js';
+import { copyWith } from '../../util/objects.js';
 import { groupBy, insert } from '../../util/statistics.js';
 import { MINUTE } from '../../util/time.js';
 import type { Labels } from '../exporters/exposition.js';
@@ -96,6 +97,8 @@ export class JobCpu {
   /** Gives each device that one job holds its share of that job's cores on the node, which goes by `hosts`. */
   addTo(report: Report, hosts: Iterable<string>): void {
     if (this.cgroups.size === 0) return;
+    // A node's reports may share their devices.
+    report.devices = report.devices.map((device) => copyWith(device, { signals: { ...device.signals } }));
     const held = report.devices.filter(({ holders }) => holders?.length === 1);
     for (const devices of groupBy(held, holderKeyOf).values()) {
       const holder = devices[0]?.holders?.[0];

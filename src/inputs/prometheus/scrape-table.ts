@@ -1,5 +1,5 @@
 import type { Report } from '../../engine/telemetry/report.js';
-import { fitsLayout, type MetricSeries, ScrapeLayout } from '../exporters/scrape-layout.js';
+import { fitsLayout, type MetricSeries, mayNotFitLayout, ScrapeLayout } from '../exporters/scrape-layout.js';
 
 /** One series within a batch. */
 export interface Track extends MetricSeries {
@@ -17,18 +17,20 @@ export interface ScrapeTimes {
 }
 
 /** How many of the scrapes that follow have one sample of the track if the last had, and none if it had none. */
-function scrapesAlike({ metric, samples, first, next }: Track, scrapes: readonly ScrapeTimes[], most: number): number {
+function scrapesAlike({ metric, samples, first, next }: Track, times: Float64Array, most: number): number {
   if (next === first) {
     const resumesAt = next < samples.length ? (samples[next] as number) : Number.POSITIVE_INFINITY;
-    while (most > 0 && (scrapes[most - 1] as ScrapeTimes).until > resumesAt) most--;
+    while (most > 0 && (times[2 * most - 1] as number) > resumesAt) most--;
     return most;
   }
+  const isChecked = mayNotFitLayout(metric);
   let count = 0;
   for (let place = next; count < most && place < samples.length; place += 2, count++) {
-    const { at, until } = scrapes[count] as ScrapeTimes;
     const time = samples[place] as number;
-    if (time < at || time >= until || (place + 2 < samples.length && (samples[place + 2] as number) < until)) break;
-    if (!fitsLayout(metric, samples[place + 1] as number, samples[first + 1] as number)) break;
+    const until = times[2 * count + 1] as number;
+    if (time < (times[2 * count] as number) || time >= until) break;
+    if (place + 2 < samples.length && (samples[place + 2] as number) < until) break;
+    if (isChecked && !fitsLayout(metric, samples[place + 1] as number, samples[first + 1] as number)) break;
   }
   return count;
 }
@@ -45,37 +47,28 @@ export class ScrapeTable {
     count: number,
   ) {
     this.values = layout.emptyValues(count);
-    for (const [position, track] of tracks.entries()) this.fill(track, position);
+    for (const [position, track] of tracks.entries()) {
+      layout.putSeries(this.values, position, track.samples, track.next + 1);
+      track.next += 2 * count;
+    }
   }
 
   /** Takes from a node's `tracks` as many of the `scrapes` after `report` as are like it. Undefined if none is. */
   static after(report: Report, tracks: readonly Track[], scrapes: readonly ScrapeTimes[]): ScrapeTable | undefined {
     const present = tracks.filter(({ first, next }) => next > first);
     const layout = present.every(({ first, next }) => next - first === 2) && ScrapeLayout.after(report, present);
-    const count = layout ? tracks.reduce((most, track) => scrapesAlike(track, scrapes, most), scrapes.length) : 0;
-    return layout && count > 0 ? new ScrapeTable(layout, present, count) : undefined;
+    if (!layout) return undefined;
+    const times = new Float64Array(2 * scrapes.length);
+    for (const [place, { at, until }] of scrapes.entries()) [times[2 * place], times[2 * place + 1]] = [at, until];
+    const count = tracks.reduce((most, track) => scrapesAlike(track, times, most), scrapes.length);
+    return count > 0 ? new ScrapeTable(layout, present, count) : undefined;
   }
 
-  /** The next scrape's report, or undefined when there is no more. */
+  /** The next scrape's report, or undefined when there is no more. The reports share their devices. */
   take(at: number, seconds: number): Report | undefined {
     const { layout, values, taken } = this;
     if (taken === values.length) return undefined;
     this.taken += layout.width;
-    const report = layout.reportOf(values.subarray(taken, this.taken), at, seconds);
-    // Those who name the jobs of a history write into its devices.
-    report.devices = report.devices.map((device) => {
-      const copy = { ...device };
-      copy.signals = {};
-      return copy;
-    });
-    return report;
-  }
-
-  private fill(track: Track, position: number): void {
-    const { layout, values } = this;
-    let place = track.next;
-    for (let start = 0; start < values.length; start += layout.width, place += 2)
-      layout.put(values, start, position, track.samples[place + 1] as number);
-    track.next = place;
+    return layout.reportOf(values.subarray(taken, this.taken), at, seconds);
   }
 }

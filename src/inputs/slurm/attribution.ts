@@ -58,7 +58,8 @@ export class Attribution {
     if (node) for (const report of body.reports) this.attributeReport(node, report);
   }
 
-  private attributeReport(node: NodeHistory, { at, seconds, devices }: Report): void {
+  private attributeReport(node: NodeHistory, report: Report): void {
+    const { at, seconds, devices } = report;
     const { coming } = node;
     node.devices = Math.max(node.devices, devices.length);
     while ((coming.at(-1)?.identity.startedAt ?? at) < at) node.running.push(...coming.splice(-1));
@@ -67,14 +68,18 @@ export class Attribution {
     const [only, rival] = node.running.filter(({ gpus, endedAt = at }) => gpus && endedAt > at - seconds);
     const wasThere = only && only.identity.startedAt <= at - seconds && (only.endedAt ?? at) >= at;
     const sole = wasThere && !rival && this.hadEveryGpu(only) ? only : undefined;
-    for (const device of devices) {
+    report.devices = devices.map((device) => {
       const isClaimed = device.holders?.length || device.processes?.some(({ slurmJob, sluid }) => slurmJob ?? sluid);
       const label = (isClaimed && labelOf(device)) || '';
       const job = isClaimed
         ? node.running.findLast(({ nodeIds, identity }) => identity.id === label || nodeIds.includes(label))
         : sole;
-      if (job && !device.job) giveToJob(device, reported(job));
-    }
+      if (!job || device.job) return device;
+      // A node's reports may share their devices.
+      const own = { ...device };
+      giveToJob(own, reported(job));
+      return own;
+    });
   }
 
   private hadEveryGpu({ nodes, gpus }: AccountedJob): boolean {

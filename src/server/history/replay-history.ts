@@ -23,6 +23,7 @@ const TICKS = { every: 5 * MINUTE, offset: TICK_SECOND };
 const BATCH = { hours: 24, usageRecords: 2000 };
 /** A scrape covers the time before it, so the one after a hole's end has its last seconds. */
 const READ_BEYOND = 5 * MINUTE;
+const DEVICES_READ_FOR_ONE_JUDGED = 8;
 
 export interface ReplayOptions
   extends Omit<JobSources, 'labels'>,
@@ -85,7 +86,7 @@ export class HistoryReplay {
         clip(body, hole);
         attribution.attribute(body);
         await replay.feed([body]);
-        const pause = yielder.after(body.reports[0]?.devices.length ?? 0);
+        const pause = yielder.after((body.reports[0]?.devices.length ?? 0) / DEVICES_READ_FOR_ONE_JUDGED);
         if (pause) await pause;
         if (this.isBatchFull) yield this.takeBatch();
       }
