@@ -1,6 +1,6 @@
 import { type Activity, GOOD_DRAM, GOOD_SM, SPOT_ERROR } from './activity.js';
 import { signalId } from './signals.js';
-import { STEPS, stepsOf, TRACK_MINUTES, type Track, ZERO_CODE } from './track.js';
+import { positivePart, STEPS, TRACK_MINUTES, type Track } from './track.js';
 
 // A device's activity as one array, with a column for each field of `Activity` and a ring of minutes in each column.
 
@@ -48,45 +48,45 @@ const COUNTERS = Uint8Array.from(
   ['duty', 'engineActive', 'smActive', 'tensorActive', 'dramActive', 'videoActive'] as const,
   signalId,
 );
-const codes = new Uint16Array(COUNTERS.length * TRACK_MINUTES);
-const ratioIn = (code: number): number => stepsOf(code) / STEPS;
+const steps = new Int32Array(COUNTERS.length * TRACK_MINUTES);
+const higher = (a: number, b: number): number => a + positivePart(b - a);
 
 /**
  * Stores what `readActivity` gives for the usual minutes of a device with one sender, which show work and have no
- * counter in doubt. It is several times quicker, since it compares the readings as they are stored. The work of any
+ * counter in doubt. It is several times quicker, since it compares the readings as whole steps. The work of any
  * other minute is set to NaN.
  */
 export function storePlainMinutes(values: Float64Array, track: Track, from: number, to: number): void {
-  track.readCodes(codes, COUNTERS, from, to);
-  const end = (to - from) * COUNTERS.length;
-  for (let cell = 0, at = from % TRACK_MINUTES; cell < end; cell += COUNTERS.length, at++) {
+  track.readSteps(steps, COUNTERS, from, to);
+  storePlainSteps(values, from % TRACK_MINUTES, to - from);
+}
+
+// This is a function of its own so that V8 has room to inline all that it calls. Otherwise it boxes each ratio.
+function storePlainSteps(values: Float64Array, first: number, minutes: number): void {
+  for (let cell = 0, at = first; cell < minutes * COUNTERS.length; cell += COUNTERS.length, at++) {
     if (at === TRACK_MINUTES) at = 0;
-    const dutyCode = codes[cell] as number;
-    const engineCode = codes[cell + 1] as number;
-    const smCode = codes[cell + 2] as number;
-    const tensorCode = codes[cell + 3] as number;
-    const dramCode = codes[cell + 4] as number;
-    const videoCode = codes[cell + 5] as number;
-    const mayBeStuck = dutyCode <= ZERO_CODE || smCode <= ZERO_CODE || engineCode === ZERO_CODE;
-    if (mayBeStuck || (dutyCode > engineCode && ratioIn(dutyCode) > ratioIn(engineCode) + SPOT_ERROR)) {
+    const duty = steps[cell] as number;
+    const engine = steps[cell + 1] as number;
+    const smSteps = steps[cell + 2] as number;
+    const tensorSteps = steps[cell + 3] as number;
+    const dramSteps = steps[cell + 4] as number;
+    const video = steps[cell + 5] as number;
+    const mayBeStuck = duty <= 0 || smSteps <= 0 || engine === 0;
+    if (mayBeStuck || (engine > 0 && duty / STEPS > engine / STEPS + SPOT_ERROR)) {
       values[work + at] = Number.NaN;
       continue;
     }
 
-    const presentCode = Math.max(dutyCode, engineCode, smCode, videoCode);
-    const workCode = Math.max(presentCode, tensorCode, dramCode);
-    const present = ratioIn(presentCode);
-    const smActive = ratioIn(smCode);
-    const dramActive = ratioIn(dramCode);
-    let done = smActive / GOOD_SM;
-    if (dramCode !== 0) done = Math.max(done, dramActive / GOOD_DRAM);
-    if (videoCode !== 0) done = Math.max(done, ratioIn(videoCode));
-    values[work + at] = workCode === presentCode ? present : ratioIn(workCode);
+    const presentSteps = higher(higher(duty, engine), higher(smSteps, video));
+    const present = presentSteps / STEPS;
+    // A counter without a reading is below 0, and so is never the highest.
+    const done = Math.max(smSteps / STEPS / GOOD_SM, dramSteps / STEPS / GOOD_DRAM, video / STEPS);
+    values[work + at] = higher(presentSteps, higher(tensorSteps, dramSteps)) / STEPS;
     values[efficiency + at] = Math.min(present, done);
     values[busy + at] = values[presence + at] = present;
-    values[sm + at] = smActive;
-    values[tensor + at] = ratioIn(tensorCode);
-    values[dram + at] = dramActive;
+    values[sm + at] = smSteps / STEPS;
+    values[tensor + at] = tensorSteps < 0 ? Number.NaN : tensorSteps / STEPS;
+    values[dram + at] = dramSteps < 0 ? Number.NaN : dramSteps / STEPS;
     values[profilingStuck + at] = values[presenceStuck + at] = values[LOOKED_BACK + at] = 0;
   }
 }

@@ -22,14 +22,20 @@ export function shorten(steps: number): number {
   return 1 + COARSE.firstCode + rounded((steps - MIDDLE.until) / COARSE.apart);
 }
 
-export const ZERO_CODE = shorten(0);
+const ZERO_CODE = shorten(0);
+
+/** For 32-bit integers. Unlike `Math.max` it has no branch, which noisy readings would mispredict. */
+export const positivePart = (value: number): number => value & ~(value >> 31);
+
+/** Decodes a result of `shorten`. Code 0 gives -1. */
+const stepsOrBelowZero = (code: number): number =>
+  code -
+  1 +
+  (MIDDLE.apart - 1) * positivePart(code - 1 - MIDDLE.firstCode) +
+  (COARSE.apart - MIDDLE.apart) * positivePart(code - 1 - COARSE.firstCode);
 
 /** Decodes a result of `shorten`. Code 0 gives NaN. */
-export function stepsOf(code: number): number {
-  if (code > COARSE.firstCode) return MIDDLE.until + (code - 1 - COARSE.firstCode) * COARSE.apart;
-  if (code > MIDDLE.firstCode) return FINE.until + (code - 1 - MIDDLE.firstCode) * MIDDLE.apart;
-  return code === 0 ? Number.NaN : code - 1;
-}
+export const stepsOf = (code: number): number => (code === 0 ? Number.NaN : stepsOrBelowZero(code));
 
 /** A track keeps an hour for late reports, plus a few minutes for sealing and for clocks that are a little off. */
 export const TRACK_MINUTES = 66;
@@ -234,11 +240,8 @@ export class Track {
     }
   }
 
-  /**
-   * Copies the codes of the signals `ids` for one minute after another, without decoding them. A higher reading has a
-   * higher code, and no reading has 0.
-   */
-  readCodes(codes: Uint16Array, ids: Uint8Array, from: number, to: number): void {
+  /** Reads the signals `ids` for one minute after another, in whole steps. No reading is -1. */
+  readSteps(steps: Int32Array, ids: Uint8Array, from: number, to: number): void {
     const { cells } = this;
     const { rowWidth, columns } = this.layout;
     let place = from % TRACK_MINUTES;
@@ -248,7 +251,7 @@ export class Track {
       const isThere = ((cells[row] as number) & ~COMPLETE) === tag;
       for (let at = 0; at < ids.length; at++) {
         const column = columns[ids[at] as number] as number;
-        codes[cell++] = isThere && column !== 0 ? (cells[row + column] as number) : 0;
+        steps[cell++] = stepsOrBelowZero(isThere && column !== 0 ? (cells[row + column] as number) : 0);
       }
       if (++place < TRACK_MINUTES) continue;
       place = 0;
