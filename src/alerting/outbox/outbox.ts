@@ -20,6 +20,7 @@ const laneOf = ({ kind, id }: Address): string => (kind === 'email' ? kind : id)
 
 /** An entry with work left. Times are milliseconds on the wall. */
 interface Waiting {
+  key: string;
   notBefore: number;
   checkAt?: number;
   /** What `choose` last found: how urgent the next step is, and when it could be taken at the earliest. */
@@ -56,7 +57,7 @@ export class Outbox {
     this.warnings = new WarnOnChange(options.log);
     for (const [key, entry] of entries.rows) {
       const notBefore = entry.intentAt === undefined ? 0 : steadyMilliseconds() + options.timeouts.settle;
-      if (nextStep(entry)) this.waiting.set(key, { notBefore, failures: 0 });
+      if (nextStep(entry)) this.waiting.set(key, { key, notBefore, failures: 0 });
     }
   }
 
@@ -113,7 +114,7 @@ export class Outbox {
 
   /** False once a message has been failing for minutes. One owner who cannot be reached does not count. */
   isDelivering(): boolean {
-    return ![...this.waiting].some(([key, { failingSince = Infinity, wasRefused }]) => {
+    return ![...this.waiting.values()].some(({ key, failingSince = Infinity, wasRefused }) => {
       const entry = this.entries.get(key);
       const isOneOwner =
         entry?.to.kind === 'email' || (wasRefused && (entry?.to.kind === 'person' || entry?.content.kind === 'owner'));
@@ -153,7 +154,7 @@ export class Outbox {
     this.entries.set(key, entry);
     const waiting = this.waiting.get(key);
     if (waiting) waiting.known = undefined;
-    else this.waiting.set(key, { notBefore: 0, failures: 0 });
+    else this.waiting.set(key, { key, notBefore: 0, failures: 0 });
   }
 
   /** The most urgent step that is ready, or else when the first one will be. */
@@ -163,11 +164,14 @@ export class Outbox {
     let wakeAt = Infinity;
     let next: ReturnType<Outbox['choose']>['next'];
     let nextRank = Infinity;
-    for (const [key, waiting] of this.waiting) {
+    for (const waiting of this.waiting.values()) {
       // Thousands may wait for a rate limit, and this runs several times for each call.
-      const { known } = waiting;
-      if (known && known.readyAt > now) wakeAt = Math.min(wakeAt, known.readyAt);
-      if (known && (known.readyAt > now || known.rank >= nextRank)) continue;
+      const { key, known } = waiting;
+      if (known && known.readyAt > now) {
+        if (known.readyAt < wakeAt) wakeAt = known.readyAt;
+        continue;
+      }
+      if (known && known.rank >= nextRank) continue;
       const entry = this.entries.get(key);
       if (entry && this.inFlight.has(laneOf(entry.to))) continue;
       const step = entry && nextStep(entry);
@@ -185,8 +189,9 @@ export class Outbox {
       const isAlarm =
         content.kind === 'owner' ? content.isUrgent : content.kind === 'oncall' || content.kind === 'page';
       const rank = PRIORITY[step] - (isAlarm ? 0.5 : 0);
-      if (known) [known.rank, known.readyAt] = [rank, readyAt];
-      else waiting.known = { rank, readyAt };
+      waiting.known ??= { rank, readyAt };
+      waiting.known.rank = rank;
+      waiting.known.readyAt = readyAt;
       if (readyAt > now) wakeAt = Math.min(wakeAt, readyAt);
       else if (rank < nextRank) [next, nextRank] = [{ key, entry, step, waiting }, rank];
     }

@@ -11,6 +11,11 @@ export const HOME_ROOM: Room = { blocks: 100, characters: 50_000 };
 
 const LONGEST_TEXTS = [3000, 1500, 750, 400, 200];
 
+function hasTextOver(value: unknown, most: number): boolean {
+  if (typeof value === 'string') return value.length > most;
+  return typeof value === 'object' && value !== null && Object.values(value).some((part) => hasTextOver(part, most));
+}
+
 function withTextsClipped(blocks: Block[], most: number): Block[] {
   const shorten = (key: string, value: unknown): unknown => {
     if (key !== 'text' || typeof value !== 'string' || value.length <= most) return value;
@@ -27,7 +32,7 @@ export function fit(wanted: readonly (Block | undefined | false)[], room: Room):
     blocks.length <= room.blocks && JSON.stringify(blocks).length <= room.characters;
   let blocks = present(wanted);
   for (const most of LONGEST_TEXTS) {
-    blocks = withTextsClipped(blocks, most);
+    if (hasTextOver(blocks, most)) blocks = withTextsClipped(blocks, most);
     if (fits(blocks)) return blocks;
   }
   const lastButtons = blocks.findLast(({ type }) => type === 'actions');
