@@ -8,9 +8,12 @@ import { tempFolder } from '../../support/program.js';
 import { lazily, pasteTests } from './paste.js';
 import { lacksFrameworks, PYTHON_BIN, pythonEnv } from './python.js';
 
-// This is the real torchrun, told that the node has two GPUs.
+// This is the real torchrun, told that the node has two GPUs. Slurm's nodes all have one host name here, so each would
+// take the rendezvous endpoint for its own and race the others for the port, as nodes with names of their own never do.
 const TORCHRUN = `#!${PYTHON_BIN}/python
-import torch, torch.distributed.run
+import os, sys, torch, torch.distributed.run
+if os.environ.get("SLURM_NODEID", "0") != "0":
+    sys.argv.insert(1, "--rdzv-conf=is_host=0")
 torch.cuda.is_available, torch.cuda.device_count = lambda: True, lambda: 2
 torch.distributed.run.main()
 `;

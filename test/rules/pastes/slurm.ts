@@ -81,8 +81,11 @@ export const slurm = pasteTests(
     async torchrun(paste) {
       const { folder, PATH } = project();
       const request = `#SBATCH --nodes=2 --ntasks-per-node=1 --gres=gpu:2 --chdir=${folder} --output=log`;
-      await submit([request, `export PATH="${PATH}"`, paste()], '--wait');
-      expect(ranksIn(readFileSync(join(folder, 'log'), 'utf8'))).toEqual(FOUR_RANKS);
+      // Slurm ends a job that hangs, so that the failure shows its log and not only the test's timeout.
+      const limits = ['--wait', '--time=2', '--deadline=now+3minutes'];
+      const failure = await submit([request, `export PATH="${PATH}"`, paste()], ...limits).then(() => '', String);
+      const log = readFileSync(join(folder, 'log'), 'utf8');
+      expect([failure, ranksIn(log)], log).toEqual(['', FOUR_RANKS]);
     },
   },
 );
