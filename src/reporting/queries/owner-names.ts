@@ -9,8 +9,9 @@ export async function ownerNames(
   rows: readonly AccountRow[],
 ): Promise<Map<string, string>> {
   const visible = rows.filter((row) => row.user !== '' && maySee(asker, row));
-  const accounts = hoursBy(visible, ({ user }) => user, heldHours).map(({ name }) => name);
-  const people = await site?.peopleOf(accounts);
+  const people = await site?.peopleOf([...new Set(visible.map(({ user }) => user))]);
+  const known = people?.size ? visible.filter(({ user }) => people.has(user)) : [];
+  const accounts = hoursBy(known, ({ user }) => user, heldHours).map(({ name }) => name);
   const [mainAccounts, names] = [new Map<string, string>(), new Map<string, string>()];
   for (const account of accounts) {
     const person = people?.get(account);

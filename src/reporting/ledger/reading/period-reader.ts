@@ -1,5 +1,6 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { JobBrief } from '../../../engine/jobs/identity.js';
+import { wastedHours } from '../../../engine/usage/totals.js';
 import type { FleetView } from '../../../engine/views.js';
 import { betweenCheckpoints } from '../../../store/snapshot.js';
 import type { Records } from '../../../store/store.js';
@@ -89,6 +90,10 @@ export class PeriodReader {
     const rows = await this.everyAccount();
     return isNarrowed(this.scope) ? rows.filter((row) => inScope(this.scope, row)) : rows;
   });
+
+  readonly accountsWaste = memoize(
+    async (): Promise<number> => (await this.accounts()).reduce((hours, { totals }) => hours + wastedHours(totals), 0),
+  );
 
   /** The period's accounts, whatever the scope. */
   async everyAccount(): Promise<readonly AccountRow[]> {

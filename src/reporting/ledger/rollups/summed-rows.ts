@@ -2,7 +2,7 @@ import type { Totals } from '../../../engine/usage/totals.js';
 import { insert } from '../../../util/statistics.js';
 import { inSteps } from '../steps.js';
 import { fingerprint } from './fingerprint.js';
-import { totalsAt } from './totals-view.js';
+import { addToRow, totalsAt } from './totals-view.js';
 
 /** A label is undefined in a row that was stored before the label existed. */
 export type Label = string | number | undefined;
@@ -79,12 +79,7 @@ export class Rollup<Row> {
   }
 
   addToRow(row: number, totals: Totals): number {
-    const { sums, kind } = this;
-    let cell = row * kind.fields.length;
-    for (const field of kind.fields) {
-      sums[cell] = (sums[cell] as number) + totals[field];
-      cell++;
-    }
+    addToRow(this.sums, row, this.kind.fields.length, totals);
     return row;
   }
 

@@ -24,3 +24,12 @@ for (const [column, field] of TOTALS_FIELDS.entries()) {
  */
 export const totalsAt = (sums: Float64Array, row: number, width: number): Readonly<Totals> =>
   new View(sums, row * width, width) as unknown as Totals;
+
+/** Adds the first `width` fields of `totals` to a row of `sums`. Looking up a view's getters by name would be slow. */
+export function addToRow(sums: Float64Array, row: number, width: number, totals: Totals): void {
+  const view = totals instanceof View && totals.width >= width ? totals : undefined;
+  for (let column = 0, cell = row * width; column < width; column++, cell++) {
+    const added = view ? view.sums[view.start + column] : totals[TOTALS_FIELDS[column] as keyof Totals];
+    sums[cell] = (sums[cell] as number) + (added as number);
+  }
+}

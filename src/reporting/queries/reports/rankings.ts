@@ -133,7 +133,7 @@ async function accountRanking(context: PeriodContext, ranking: ByAccount, option
     const parts = label === 'cause' ? [] : rows.map(partOf);
     return { name, totals, parts, ...sumsOf(context, partsOf(rows)) };
   });
-  const wasted = totalWaste(rows);
+  const wasted = where ? totalWaste(rows) : await ledger.accountsWaste();
   const table = tableOf(entries, [
     [heading, ({ name }) => name || unnamed],
     ['Cluster', ({ parts }) => (byCluster ? (parts[0]?.account.cluster ?? '') : ''), 'optional'],
@@ -217,8 +217,9 @@ async function jobRanking(context: PeriodContext, ranking: Ranking, options: Opt
 
   const links = entries.slice(0, count).map(({ brief }) => brief && site?.jobLink(brief, ledger.covered));
   const { jobsFrom } = ledger.state;
-  const wasted = (): number => totalWaste(options.where ? accounts.filter(options.where) : accounts);
-  const lines = by === 'wasted' && asker.seesEveryone ? topFiveLine(entries, ranking, wasted()) : [];
+  const wasted = async (): Promise<number> =>
+    options.where ? totalWaste(accounts.filter(options.where)) : ledger.accountsWaste();
+  const lines = by === 'wasted' && asker.seesEveryone ? topFiveLine(entries, ranking, await wasted()) : [];
   if (jobsFrom > ledger.covered.from)
     lines.splice(0, 1, `Jobs are kept from ${formatDay(jobsFrom)}; earlier days are not ranked.`);
   if (!table) lines.push(by === 'wasted' ? 'None wasted anything.' : 'No finding had hours to recover.');
