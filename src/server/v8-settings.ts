@@ -49,6 +49,8 @@ const CHECK_MILLISECONDS = { growing: 100, grown: 5000 };
  */
 const SPARSE = { leastBytes: 48e6, share: 0.12 };
 const GROWTH_PERCENT = { roomy: 60, withRedis: 30, usual: 12, large: 6 };
+/** Until the first evaluations and messages are in it, a heap looks smaller than it is. Room given then stays in memory. */
+const FILLING_SECONDS = 60;
 
 /** V8 counts the buffers of each scrape, and of each exchange with Redis, towards the next full collection. */
 export interface Workload {
@@ -60,6 +62,7 @@ export interface Workload {
 function growthPercent(oldBytes: number, { scrapes, usesRedis }: Workload): number {
   if (scrapes) return GROWTH_PERCENT.roomy;
   if (oldBytes >= 200e6) return GROWTH_PERCENT.large;
+  if (process.uptime() < FILLING_SECONDS) return GROWTH_PERCENT.usual;
   if (usesRedis) return GROWTH_PERCENT.withRedis;
   return oldBytes < 80e6 ? GROWTH_PERCENT.roomy : GROWTH_PERCENT.usual;
 }
