@@ -1,3 +1,4 @@
+import { ownCopy } from '../util/objects.js';
 import { MINUTE } from '../util/time.js';
 import type { Finding } from './findings/finding.js';
 import { Findings } from './findings/lifecycle.js';
@@ -170,7 +171,7 @@ export function restorePart(state: State, part: SnapshotPart): void {
       state.clusters.all.set(part.cluster.name, part.cluster);
       return;
     case 'run':
-      state.registry.restoreRun(part.run);
+      state.registry.restoreRun(ownCopy(part.run));
       if (part.finalFindings) state.finalFindings.set(part.run.key, part.finalFindings);
       return;
     case 'progress':

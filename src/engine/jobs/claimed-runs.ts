@@ -1,3 +1,4 @@
+import { ownCopy } from '../../util/objects.js';
 import { MINUTE } from '../../util/time.js';
 import { type Observation, PRESENT_FOR } from '../telemetry/fleet.js';
 import { MAX_CLOCK_ERROR, type ReportedJob } from '../telemetry/report.js';
@@ -72,7 +73,7 @@ function runUnderOtherName(registry: Registry, claim: Claim, observation: Observ
 function startRun(registry: Registry, claim: Claim, observation: Observation, startedAt: number): Run {
   const { device, from, isTied } = observation;
   const { cluster, node } = device.info;
-  const { role: _role, hints: _hints, ...job } = claim.job;
+  const { role: _role, hints: _hints, ...job } = ownCopy(claim.job);
   const runsElsewhere = (other: Run): boolean =>
     !isOpenTo(other, observation) && !isAnothers(other, claim) && lastHeldAt(other) >= from - PRESENT_FOR;
   const isPart = isTied && registry.runsOf(cluster, job.id).some(runsElsewhere);

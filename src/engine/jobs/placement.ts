@@ -1,9 +1,10 @@
+import { ownCopy } from '../../util/objects.js';
 import { MINUTE } from '../../util/time.js';
 import type { Observation } from '../telemetry/fleet.js';
 import type { GpuProcess } from '../telemetry/report.js';
 import { isClaimedBy } from './claimed-gpus.js';
 import { holderId, processOwnerId } from './claims.js';
-import { type DeviceState, NO_EVIDENCE, type Run } from './run.js';
+import { type DeviceState, type Evidence, NO_EVIDENCE, type Run } from './run.js';
 import type { GpuOrder, Place, Schedule } from './schedule.js';
 
 /** Nodes and the scheduler are read at different times, so they may disagree for this long after a job starts. */
@@ -150,18 +151,30 @@ export function placeJobs(
 const hintsOf = ({ hints, command }: GpuProcess): string[] | undefined =>
   hints ?? (command?.includes('nvidia-cuda-mps') ? ['mps'] : undefined);
 
-/** Keeps a node's latest report of a device's holders and processes, to check the next schedule against. */
+type UsingProcess = NonNullable<Evidence['usedBy']>[number];
+
+function areSame<T>(a: T[] | undefined, b: T[] | undefined, isSame: (a: T, b: T) => boolean = Object.is): boolean {
+  return a && b ? a.length === b.length && a.every((item, at) => isSame(item, b[at] as T)) : a === b;
+}
+
+const isSameProcess = (a: UsingProcess, b: UsingProcess): boolean =>
+  a.pid === b.pid && a.id === b.id && a.user === b.user && a.startedAt === b.startedAt && areSame(a.hints, b.hints);
+
+/**
+ * Keeps a node's latest report of a device's holders and processes, to check the next schedule against. Lists that
+ * have not changed stay, since a new one for each device and post would fill the old generation with garbage.
+ */
 export function noteEvidence(deviceState: DeviceState, { report, to, clockCorrection }: Observation): void {
   if (deviceState.evidence === NO_EVIDENCE) deviceState.evidence = {};
   const { evidence } = deviceState;
   const heldBy = report.job ? [report.job.id] : report.holders?.map(holderId);
   if (heldBy && to >= (evidence.heldAt ?? 0)) {
     evidence.heldAt = to;
-    evidence.heldBy = heldBy;
+    if (!areSame(heldBy, evidence.heldBy)) evidence.heldBy = ownCopy(heldBy);
   }
   if (report.processes && to >= (evidence.usedAt ?? 0)) {
     evidence.usedAt = to;
-    evidence.usedBy = report.processes.map((process) => ({
+    const usedBy = report.processes.map((process) => ({
       pid: process.pid,
       memoryBytes: process.memoryBytes,
       id: processOwnerId(process),
@@ -169,5 +182,8 @@ export function noteEvidence(deviceState: DeviceState, { report, to, clockCorrec
       startedAt: process.startedAt === undefined ? undefined : process.startedAt + clockCorrection,
       hints: hintsOf(process),
     }));
+    const known = evidence.usedBy;
+    if (!known || !areSame(usedBy, known, isSameProcess)) evidence.usedBy = ownCopy(usedBy);
+    else for (const [at, process] of known.entries()) process.memoryBytes = usedBy[at]?.memoryBytes;
   }
 }

@@ -1,4 +1,5 @@
 import { countCards } from '../../hardware/partitions.js';
+import { ownCopy } from '../../util/objects.js';
 import { insert } from '../../util/statistics.js';
 import { DAY, MINUTE } from '../../util/time.js';
 import { ReadingPools } from './array-pool.js';
@@ -187,8 +188,7 @@ export class Fleet {
     const node: FleetNode = { key: nodeKey(info.cluster, info.name), info, devices: [] };
     this.listNode(node);
     for (const saved of devices) {
-      // Unpacked strings are slices of one large string, so without a copy they would keep all of it in memory.
-      const own = { ...structuredClone(saved.info), cluster: info.cluster, node: info.name };
+      const own = { ...ownCopy(saved.info), cluster: info.cluster, node: info.name };
       this.add(new Device(own, this.pools, saved.tracks), node);
     }
     return node;
@@ -242,7 +242,7 @@ export class Fleet {
     let node = this.node(cluster, name);
     if (!node && this.nodes.size < FLEET_LIMITS.nodes) {
       const info = { cluster, name, lastHeardAt: receivedAt, lastSeenAt: 0, clockCorrection: 0, problems: [] };
-      node = this.restore({ info, devices: [] });
+      node = this.restore({ info: ownCopy(info), devices: [] });
     }
     if (node) node.info.lastHeardAt = Math.max(node.info.lastHeardAt, receivedAt);
     return node;
@@ -268,7 +268,9 @@ export class Fleet {
     const { source, tie } = body;
     const own = node.devices.find(({ info }) => isCard(info, report));
     if (own) return own;
-    let key = addressOf(cluster, name, report);
+    const { index, gpuInstance } = report;
+    const uuid = ownCopy(report.uuid);
+    let key = addressOf(cluster, name, { uuid, index, gpuInstance });
     const other = this.devices.get(key);
     if (other && mayTouch(other, body)) {
       // An exporter may know the node by another name; only the device's leading sender can move it.
@@ -279,7 +281,6 @@ export class Fleet {
     if (this.devices.size >= FLEET_LIMITS.devices || node.devices.length >= FLEET_LIMITS.devicesOnNode)
       return undefined;
     while (this.devices.has(key)) key += `@${name}`;
-    const { uuid, index, gpuInstance } = report;
     const seen = { firstSeenAt: at, lastSeenAt: at };
     const trust = { isTied: tie?.toNode, rival: other?.info.cluster === cluster ? other.info.key : undefined };
     const info = { key, cluster, node: name, uuid, index, gpuInstance, xids: [], namedByJob: false, ...seen, ...trust };

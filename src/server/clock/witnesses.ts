@@ -1,3 +1,4 @@
+import { ownCopy } from '../../util/objects.js';
 import { median } from '../../util/statistics.js';
 import { LEAST_STEP, MINUTE } from '../../util/time.js';
 
@@ -18,7 +19,7 @@ export class Witnesses {
   hear(node: string, offset: number, at: number): void {
     const vote = this.votes.get(node);
     if (vote) [vote.offset, vote.at] = [offset, at];
-    else this.votes.set(node, { offset, at });
+    else this.votes.set(ownCopy(node), { offset, at });
   }
 
   clear(): void {

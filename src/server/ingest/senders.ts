@@ -1,6 +1,7 @@
 import { FLEET_LIMITS } from '../../engine/telemetry/fleet.js';
 import type { ReportBody } from '../../engine/telemetry/report.js';
 import { formatNumber } from '../../util/format.js';
+import { ownCopy } from '../../util/objects.js';
 import { HOUR, MINUTE } from '../../util/time.js';
 import { TokenBuckets } from '../../util/token-bucket.js';
 import type { Config } from '../config.js';
@@ -52,7 +53,7 @@ export class Senders {
       throw new HttpError(400, `devices: node ${body.node} has named over ${max} devices; keep each one's uuid fixed`);
     }
     if (this.deviceCount + added.size > this.limits.devices) throw this.full('devices');
-    for (const device of added) known.set(device, Math.floor(now));
+    for (const device of ownCopy(added)) known.set(device, Math.floor(now));
     this.deviceCount += added.size;
   }
 
@@ -62,8 +63,8 @@ export class Senders {
     let sender = this.nodes.get(key);
     if (!sender) {
       if (this.nodes.size >= this.limits.nodes) throw this.full('nodes');
-      sender = { key, seenAt: now, devices: new Map() };
-      this.nodes.set(key, sender);
+      sender = { key: ownCopy(key), seenAt: now, devices: new Map() };
+      this.nodes.set(sender.key, sender);
     }
     sender.seenAt = now;
     return sender;
