@@ -91,7 +91,8 @@ class FrameReader {
   private readLabel(place: number): { name: string; value: string } {
     const { reader } = this;
     const start = reader.pos;
-    reader.skip(WireType.LengthDelimited);
+    const length = reader.uint32();
+    reader.pos += length;
     const label = { start, end: reader.pos, name: '', value: '' };
     const before = this.before[place];
     if (before && this.isSame(before, label)) return before;
