@@ -201,10 +201,11 @@ export class Registry {
   constructor(private readonly stated?: StatedTraits) {}
 
   stateOf(device: Device): DeviceState {
-    if (device.state) return device.state;
+    if (device.state) return device.state as DeviceState;
+    const state = { device, allocations: [], free: NO_INTERVALS, doubts: NO_INTERVALS, evidence: NO_EVIDENCE };
+    device.state = state;
     this.deviceCount++;
-    device.state = { device, allocations: [], free: NO_INTERVALS, doubts: NO_INTERVALS, evidence: NO_EVIDENCE };
-    return device.state;
+    return state;
   }
 
   forgetDevice(device: Device): void {

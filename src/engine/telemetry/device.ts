@@ -2,7 +2,6 @@ import type { Card } from '../../hardware/card-file.js';
 import { cardOf, shortModelName } from '../../hardware/cards.js';
 import { migShare } from '../../hardware/partitions.js';
 import { known } from '../../util/statistics.js';
-import type { DeviceState } from '../jobs/run.js';
 import type { ReadingPools } from './array-pool.js';
 import { THROTTLE_MASK } from './readings.js';
 import { RecentDuty } from './recent-duty.js';
@@ -74,8 +73,8 @@ export class Device {
   /** For the activity cache: the device's place in it, and the earliest time whose activity has changed since. */
   cachePlace = 0;
   changedFrom = 0;
-  /** Read it with `Registry.stateOf`. It is kept here because each report, rule and sealing looks it up. */
-  state: DeviceState | undefined;
+  /** Belongs to `Registry.stateOf`. It is kept here because each report, rule and sealing looks it up. */
+  state: unknown;
 
   constructor(
     info: DeviceInfo,

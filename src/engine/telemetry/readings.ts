@@ -66,7 +66,8 @@ export class ReportReadings {
     const { signals, throttleReasons = Number.NaN } = devices[row] as DeviceReport;
     for (let id = 0; id < THROTTLE_MASK; id++) values[id] = Number.NaN;
     values[THROTTLE_MASK] = throttleReasons;
-    if (signals !== NO_SIGNALS) for (const name in signals) values[signalId(name as SignalName)] = signals[name as SignalName] ?? Number.NaN;
+    if (signals !== NO_SIGNALS)
+      for (const name in signals) values[signalId(name as SignalName)] = signals[name as SignalName] ?? Number.NaN;
     if (columns) readColumns(columns.devices.values, ids, row * ends.length + interval, devices.length * ends.length);
 
     const [used, mask] = [values[MEMORY_USED] as number, values[THROTTLE_MASK] as number];

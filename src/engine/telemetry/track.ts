@@ -109,7 +109,7 @@ const valueIn = (code: number, id: SignalId): number => (stepsOf(code) * (MAXIMU
 /** One second of a signal's value, as a draft keeps it. */
 export function secondOf(id: SignalId, value: number): number {
   const share = value / (MAXIMUM[id] as number);
-  return (rounded((share < 1 ? share : 1) * STEPS) << SECONDS_BITS) + 1;
+  return (rounded(Math.min(share, 1) * STEPS) << SECONDS_BITS) + 1;
 }
 
 function hasAnyOf(values: Float64Array, ids: Uint8Array): boolean {
