@@ -1,0 +1,127 @@
+"""Records workloads on an idle GPU with the agent and nvidia-smi, each once it has warmed up.
+
+python record.py FOLDER [--seconds 20] [WORKLOAD...]
+"""
+
+import argparse
+import gzip
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+import traceback
+from pathlib import Path
+
+import collective
+import language
+import numerics
+import small
+import vision
+
+WORKLOADS = {
+    workload.__name__: workload
+    for workload in [
+        language.gpt_bf16,
+        language.gpt_fp32,
+        language.gpt_tf32,
+        language.gpt_one_short_sequence,
+        language.gpt_between_sleeps,
+        language.gpt_offloaded,
+        language.generate_one_prompt,
+        language.decode_in_graph,
+        language.model_left_loaded,
+        vision.resnet_no_workers,
+        vision.resnet_one_worker,
+        vision.resnet_many_workers,
+        vision.resnet_default_precision,
+        small.mlp_eager,
+        small.mlp_compiled,
+        small.lstm_long_sequence,
+        small.tiny_kernels_in_graph,
+        numerics.heat_stencil,
+        numerics.fp64_products,
+        numerics.embedding_tables,
+        collective.nccl_wait,
+    ]
+}
+QUERY = "timestamp,index,name,utilization.gpu,memory.used,memory.total,power.draw,power.limit"
+WARM_UP_SECONDS = 1.5
+LONGEST_START_SECONDS = 60
+
+
+def items_per_second(steps, seconds):
+    items, started = 0, time.monotonic()
+    while time.monotonic() - started < seconds:
+        items += next(steps)
+    return items / (time.monotonic() - started)
+
+
+def work(workload, seconds, pipe):
+    """Says when it has warmed up, and later how fast it went. It goes on until it is killed."""
+    steps = workload()
+    next(steps)
+    items_per_second(steps, WARM_UP_SECONDS)
+    print("warm", file=pipe, flush=True)
+    print(items_per_second(steps, seconds), file=pipe, flush=True)
+    items_per_second(steps, LONGEST_START_SECONDS)
+
+
+def record(name, seconds, folder):
+    """A fork starts without importing the frameworks again, and gives all of the GPU's memory back when it ends."""
+    reading, writing = os.pipe()
+    if (pid := os.fork()) == 0:
+        os.setsid()
+        try:
+            work(WORKLOADS[name], seconds, os.fdopen(writing, "w"))
+        except BaseException:
+            traceback.print_exc()
+        os.killpg(0, signal.SIGKILL)
+    os.close(writing)
+    signal.signal(signal.SIGALRM, lambda *_: os.killpg(pid, signal.SIGKILL))
+    signal.alarm(seconds + LONGEST_START_SECONDS)
+    pipe, reports, log = os.fdopen(reading), folder / f"{name}.jsonl", folder / f"{name}.csv"
+    pace = ""
+    if pipe.readline():
+        agent = ["gpu-waste-agent", "record", reports, "--node", "gpu01", "--report-interval", "1s"]
+        smi = ["nvidia-smi", f"--query-gpu={QUERY}", "--format=csv", "-lms", "200", "-f", log]
+        recorders = [subprocess.Popen(command, stderr=subprocess.DEVNULL) for command in (agent, smi)]
+        pace = pipe.readline()
+        for recorder in recorders:
+            recorder.send_signal(signal.SIGINT)
+            recorder.wait()
+        for file in (reports, log):
+            Path(f"{file}.gz").write_bytes(gzip.compress(file.read_bytes(), mtime=0))
+            file.unlink()
+    signal.alarm(0)
+    os.killpg(pid, signal.SIGKILL)
+    os.waitpid(pid, 0)
+    return float(pace) if pace else None
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
+    parser.add_argument("--seconds", type=int, default=20)
+    options = parser.parse_intermixed_args()
+    if unknown := set(options.workloads) - set(WORKLOADS):
+        parser.error(f"there is no workload {', '.join(sorted(unknown))}")
+    options.folder.mkdir(parents=True, exist_ok=True)
+    file = options.folder / "items-per-second.json"
+    paces = json.loads(file.read_text()) if file.exists() else {}
+    failed = []
+    for name in options.workloads or WORKLOADS:
+        pace = record(name, options.seconds, options.folder)
+        print(f"{name}: {'failed' if pace is None else f'{pace:.1f} items a second'}", flush=True)
+        if pace is None:
+            failed.append(name)
+        else:
+            paces[name] = round(pace, 1)
+            file.write_text(json.dumps(paces, indent=2) + "\n")
+    sys.exit(bool(failed))
+
+
+if __name__ == "__main__":
+    main()
