@@ -1,4 +1,4 @@
-"""Records workloads on an idle GPU with the agent and nvidia-smi, each once it has warmed up.
+"""Records workloads on an idle GPU with the agent, nvidia-smi and py-spy, each once it has warmed up.
 
 python record.py FOLDER [--seconds 20] [WORKLOAD...]
 """
@@ -13,6 +13,9 @@ import sys
 import time
 import traceback
 from pathlib import Path
+
+# A library that asks whether there is a GPU would otherwise start CUDA, which no fork could then use.
+os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
 
 import collective
 import language
@@ -47,6 +50,7 @@ WORKLOADS = {
     ]
 }
 QUERY = "timestamp,index,name,utilization.gpu,memory.used,memory.total,power.draw,power.limit"
+SAMPLING = "--nonblocking --idle --subprocesses --threads --full-filenames --rate 20 --format raw"
 WARM_UP_SECONDS = 1.5
 LONGEST_START_SECONDS = 60
 
@@ -81,17 +85,19 @@ def record(name, seconds, folder):
     os.close(writing)
     signal.signal(signal.SIGALRM, lambda *_: os.killpg(pid, signal.SIGKILL))
     signal.alarm(seconds + LONGEST_START_SECONDS)
-    pipe, reports, log = os.fdopen(reading), folder / f"{name}.jsonl", folder / f"{name}.csv"
+    pipe = os.fdopen(reading)
+    reports, log, stacks = files = [folder / f"{name}.{suffix}" for suffix in ("jsonl", "csv", "stacks")]
     pace = ""
     if pipe.readline():
         agent = ["gpu-waste-agent", "record", reports, "--node", "gpu01", "--report-interval", "1s"]
         smi = ["nvidia-smi", f"--query-gpu={QUERY}", "--format=csv", "-lms", "200", "-f", log]
-        recorders = [subprocess.Popen(command, stderr=subprocess.DEVNULL) for command in (agent, smi)]
+        spy = ["py-spy", "record", "--pid", str(pid), *SAMPLING.split(), "-o", stacks]
+        recorders = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for command in (agent, smi, spy)]
         pace = pipe.readline()
         for recorder in recorders:
             recorder.send_signal(signal.SIGINT)
             recorder.wait()
-        for file in (reports, log):
+        for file in filter(Path.exists, files):
             Path(f"{file}.gz").write_bytes(gzip.compress(file.read_bytes(), mtime=0))
             file.unlink()
     signal.alarm(0)
