@@ -129,6 +129,10 @@ for (const program of all.filter(({ name }) => command.args.length === 0 || comm
     console.log(`skipped  ${program.name}: ${python} lacks its framework`);
     continue;
   }
+  if (!program.phase && (program.ranks ?? 1) > gpus && !anyDevice) {
+    console.log(`skipped  ${program.name}: ranks that share a GPU talk through the host, which is not healthy`);
+    continue;
+  }
   const { result, fromSmi } = await watch(program, folder);
   const [readings, verdicts] = [readingProblems(result.analysis, fromSmi), verdictProblems(program, result)];
   const isWrong = verdicts.length > 0;

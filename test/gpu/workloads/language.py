@@ -7,8 +7,9 @@ from transformers import GPT2Config, GPT2LMHeadModel, LlamaConfig, LlamaForCausa
 
 
 def gpt(batch, length=1024):
+    sizes = {"n_embd": 1024, "n_layer": 24, "n_head": 16, "vocab_size": 50304}
     with torch.device("cuda"):
-        model = GPT2LMHeadModel(GPT2Config(n_embd=1024, n_layer=24, n_head=16, vocab_size=50304, use_cache=False))
+        model = GPT2LMHeadModel(GPT2Config(n_positions=max(length, 1024), use_cache=False, **sizes))
         tokens = torch.randint(50304, (batch, length))
     return model, tokens, torch.optim.AdamW(model.parameters(), 1e-5, fused=True)
 
@@ -31,6 +32,10 @@ def gpt_bf16():
 
 def gpt_fp32():
     return train_gpt(16, bf16=False)
+
+
+def gpt_fp32_long():
+    return train_gpt(4, 4096, bf16=False)
 
 
 def gpt_tf32():

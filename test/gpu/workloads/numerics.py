@@ -24,3 +24,19 @@ def embedding_tables():
         with torch.no_grad():
             table(torch.randint(40_000_000, (262_144, 64), device="cuda"))[0, 0].item()
         yield 262_144
+
+
+def sorted_keys():
+    keys = torch.randint(2**31, (2**28,), device="cuda")
+    while True:
+        keys.sort().values[0].item()
+        yield len(keys)
+
+
+def graph_messages():
+    """Sums each node's neighbours, as a graph network does."""
+    features = torch.randn(1_000_000, 32, device="cuda")
+    sources, targets = torch.randint(len(features), (2, 100_000_000), device="cuda")
+    while True:
+        torch.zeros_like(features).index_add_(0, targets, features[sources])[0, 0].item()
+        yield len(sources)

@@ -28,6 +28,7 @@ WORKLOADS = {
     for workload in [
         language.gpt_bf16,
         language.gpt_fp32,
+        language.gpt_fp32_long,
         language.gpt_tf32,
         language.gpt_one_short_sequence,
         language.gpt_between_sleeps,
@@ -39,6 +40,8 @@ WORKLOADS = {
         vision.resnet_one_worker,
         vision.resnet_many_workers,
         vision.resnet_default_precision,
+        vision.resnet_fp32,
+        vision.resnet_on_large_frames,
         small.mlp_eager,
         small.mlp_compiled,
         small.lstm_long_sequence,
@@ -46,7 +49,12 @@ WORKLOADS = {
         numerics.heat_stencil,
         numerics.fp64_products,
         numerics.embedding_tables,
+        numerics.sorted_keys,
+        numerics.graph_messages,
         collective.nccl_wait,
+        collective.nccl_wait_8_channels,
+        collective.nccl_wait_32_channels,
+        collective.nccl_slow_exchange,
     ]
 }
 QUERY = "timestamp,index,name,utilization.gpu,memory.used,memory.total,power.draw,power.limit"

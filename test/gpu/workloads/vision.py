@@ -52,3 +52,14 @@ def resnet_many_workers():
 def resnet_default_precision():
     """PyTorch's defaults, under which convolutions use TF32."""
     return train_resnet(DataLoader(Photos(), 256, num_workers=12, pin_memory=True), bf16=False)
+
+
+def resnet_fp32():
+    torch.backends.cudnn.allow_tf32 = False
+    return resnet_default_precision()
+
+
+def resnet_on_large_frames():
+    """It copies full frames from pageable memory, and uses one pixel in 25 of them."""
+    frames, labels = torch.rand(64, 3, 1120, 1120), torch.zeros(64, dtype=torch.long)
+    return train_resnet((frames.cuda()[..., ::5, ::5], labels) for _ in range(10**7))

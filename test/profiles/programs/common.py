@@ -10,7 +10,9 @@ ON_GPU = torch.cuda.is_available()
 DEVICE = torch.device("cuda", RANK % torch.cuda.device_count()) if ON_GPU else torch.device("cpu")
 FEATURES, BATCH, WIDTH = 64, 16, 4096 if ON_GPU else 256
 # On a GPU each sample is repeated, which makes the kernels long without making the input larger.
-REPEATS = 256 if ON_GPU else 8
+REPEATS = 1024 if ON_GPU else 8
+# In plain fp32, a healthy program would rightly be told that it leaves the tensor cores unused.
+torch.backends.cuda.matmul.allow_tf32 = True
 
 
 class Net(nn.Module):
