@@ -39,13 +39,23 @@ func (m *meter) sample(seconds float64) {
 		m.sampleGPM()
 		return
 	}
-	levels := m.duty.read(seconds)
-	if len(levels) == 0 {
-		m.shape.interrupt()
+	// A profile asks for the duty of its own few seconds, so the totals cannot wait for a drain.
+	if spot := m.duty.spot(seconds); spot.known {
+		m.totals.add(m.identity, spot.level, seconds)
 	}
-	for _, level := range levels {
-		m.means.add("duty", level, seconds/float64(len(levels)))
-		m.addPresence(level, seconds/float64(len(levels)))
+	if m.duty.isDue() {
+		m.drainDuty()
+	}
+}
+
+func (m *meter) drainDuty() {
+	for _, duty := range m.duty.drain() {
+		if !duty.known {
+			m.shape.interrupt()
+			continue
+		}
+		m.means.add("duty", duty.level, duty.seconds)
+		m.shape.add(duty.level, duty.seconds)
 	}
 }
 
@@ -58,14 +68,10 @@ func (m *meter) sampleGPM() {
 	m.gpm.read(func(signal string, value, seconds float64) {
 		m.means.add(signal, value, seconds)
 		if m.duty == nil && signal == "engineActive" {
-			m.addPresence(value, seconds)
+			m.shape.add(value, seconds)
+			m.totals.add(m.identity, value, seconds)
 		}
 	})
-}
-
-func (m *meter) addPresence(level, seconds float64) {
-	m.shape.add(level, seconds)
-	m.totals.add(m.identity, level, seconds)
 }
 
 func (m *meter) sampleMemory() {
@@ -91,6 +97,9 @@ func (m *meter) readMemory(handle nvml.Device) (used, total uint64, ok bool) {
 }
 
 func (m *meter) finish() report.Device {
+	if m.duty != nil {
+		m.drainDuty()
+	}
 	m.sampleGPM()
 	m.sampleMemory()
 	device := m.identity
