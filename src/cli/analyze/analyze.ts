@@ -27,10 +27,12 @@ export interface AnalyzeOptions {
   compare?: boolean;
   /** What the job's stacks showed during the log. */
   reading?: Reading;
+  /** How many of the log's first seconds the stacks showed to be the start-up. */
+  startUp?: number;
 }
 
 export async function judgeLog(paths: string[], options: AnalyzeOptions): Promise<Judged> {
-  const { columns, reading, explain = false, rules = [] } = options;
+  const { columns, reading, startUp, explain = false, rules = [] } = options;
   const gpus = options.gpus === undefined ? undefined : parseGpus(options.gpus);
   const interval = options.interval === undefined ? undefined : parseInterval(options.interval);
   const stated = parseStated(options);
@@ -48,6 +50,7 @@ export async function judgeLog(paths: string[], options: AnalyzeOptions): Promis
       gpus,
       explain,
       reading,
+      startUp,
     });
     const result = resultOf(analysis, {
       format: formatList([...new Set(files.map(({ format }) => format))]),

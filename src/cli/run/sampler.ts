@@ -53,8 +53,11 @@ export async function sampleRun(
   return { windows, problem };
 }
 
-/** The run after its start-up, which every program has and which says nothing of how it goes on. */
-function afterStartUp(windows: readonly Window[], table: FrameTable): Window[] {
+/** Which stacks are of the start-up, and the position of the first window that has next to none of them. */
+function startUpIn(
+  windows: readonly Window[],
+  table: FrameTable,
+): { isStartUp(stack: Stack): boolean; steady: number } {
   const codebase = new Codebase(
     table,
     windows.flatMap(({ stacks }) => stacks),
@@ -62,6 +65,18 @@ function afterStartUp(windows: readonly Window[], table: FrameTable): Window[] {
   const isStartUp = (stack: Stack): boolean =>
     withoutParent(stack).frames.some((frame) => codebase.entryOf(frame)?.activity === 'startup');
   const steady = windows.findIndex(({ stacks }) => countOf(stacks.filter(isStartUp)) < 0.005 * countOf(stacks));
+  return { isStartUp, steady };
+}
+
+/** When the start-up was over, if the stacks show one and at least a whole window follows it. */
+export function endOfStartUp(windows: readonly Window[], table: FrameTable): number | undefined {
+  const { steady } = startUpIn(windows, table);
+  return steady > 0 && steady < windows.length - 1 ? windows[steady]?.from : undefined;
+}
+
+/** The run after its start-up, which every program has and which says nothing of how it goes on. */
+function afterStartUp(windows: readonly Window[], table: FrameTable): Window[] {
+  const { isStartUp, steady } = startUpIn(windows, table);
   if (steady >= 0 && steady < windows.length - 1) return windows.slice(steady);
   // The last window may be a short one, in which the program was already ending.
   return windows.slice(-2).map(({ from, stacks }) => ({ from, stacks: stacks.filter((stack) => !isStartUp(stack)) }));

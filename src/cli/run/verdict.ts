@@ -1,18 +1,20 @@
 import { writeFileSync } from 'node:fs';
 import type { Stack } from '../../engine/profiles/folded.js';
+import type { FrameTable } from '../../engine/profiles/frames.js';
 import { readStacks } from '../../engine/profiles/reading.js';
 import { FEWEST_SAMPLES } from '../../engine/profiles/sentences.js';
 import { loadFrames } from '../../inputs/profiles/frames.js';
 import { sourceLines } from '../../inputs/profiles/source-lines.js';
 import { describeError } from '../../util/errors.js';
 import { formatDuration } from '../../util/format.js';
+import { MINUTE } from '../../util/time.js';
 import { analysisParagraphs, fixLines } from '../analyze/text.js';
 import { asText } from '../paragraphs.js';
 import { pidsOf, ranksOf, writeFlameGraph } from '../profile/ranks.js';
 import { readingParagraphs } from '../profile/text.js';
 import { dutiesOf, judgeRecording } from './counters.js';
 import { fixFor } from './fix.js';
-import { type Window, windowsToJudge } from './sampler.js';
+import { endOfStartUp, type Window, windowsToJudge } from './sampler.js';
 
 export interface RunOptions {
   gpus?: string;
@@ -36,6 +38,16 @@ interface Watched {
 const FRAMEWORK_FILES = Object.entries({ jax: '/jax/_src/', tensorflow: '/tensorflow/python/', pytorch: '/torch/nn/' });
 const TOO_SHORT = 'the run was too short';
 
+/** A longer run has the rules' own grace for its start-up. In a shorter one, the imports would pass for a gap. */
+const LONGEST_WITHOUT_GRACE = 11 * MINUTE;
+/** The loggers need this long to give enough samples to judge. */
+const SHORTEST_JUDGED = 7;
+
+function startUpSeconds({ windows, startedAt, seconds }: Watched, table: FrameTable): number | undefined {
+  const startUp = (endOfStartUp(windows, table) ?? Number.NaN) - startedAt / 1000;
+  return seconds < LONGEST_WITHOUT_GRACE && seconds - startUp >= SHORTEST_JUDGED ? startUp : undefined;
+}
+
 const frameworkOf = (stacks: readonly Stack[]): string | undefined =>
   FRAMEWORK_FILES.find(([, folder]) =>
     stacks.some(({ frames }) => frames.some(({ file }) => file.includes(folder))),
@@ -50,9 +62,10 @@ export async function verdictOn(watched: Watched, options: RunOptions): Promise<
   const stacks = windows.flatMap((window) => window.stacks);
   const framework = frameworkOf(stacks);
   const visible = process.env.CUDA_VISIBLE_DEVICES;
+  const part = { gpus: options.gpus, startUp: startUpSeconds(watched, table) };
 
   let noCounters = hasRecorder ? TOO_SHORT : 'neither gpu-waste-agent nor nvidia-smi could read a GPU';
-  const counters = await judgeRecording(log, visible, { gpus: options.gpus }).catch((error) => {
+  const counters = await judgeRecording(log, visible, part).catch((error) => {
     noCounters = describeError(error).replace(`${log}: `, '');
   });
   const ranks = stacks.length > 0 ? ranksOf([stacks], table) : [];
@@ -64,8 +77,7 @@ export async function verdictOn(watched: Watched, options: RunOptions): Promise<
   );
   const reading = read.samples >= FEWEST_SAMPLES ? read : undefined;
   // The stacks are read by the counters' duty, and the rules then need the stacks.
-  const judged =
-    counters && reading ? await judgeRecording(log, visible, { gpus: options.gpus, framework, reading }) : counters;
+  const judged = counters && reading ? await judgeRecording(log, visible, { ...part, framework, reading }) : counters;
   const { findings = [], belowFloor = [] } = judged?.result ?? {};
   const hasFix = [...findings, ...belowFloor].some(({ cause, fixes }) => cause !== 'unknown' && fixes.length > 0);
   const fixes = reading && !hasFix ? await fixFor(reading, framework) : [];

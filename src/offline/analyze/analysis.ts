@@ -8,7 +8,7 @@ import type { Batches } from '../../inputs/files/recording.js';
 import type { SampleTable } from '../../inputs/files/sample-table.js';
 import { giveToJob } from '../../inputs/give-to-job.js';
 import { UserError } from '../../util/errors.js';
-import { plural } from '../../util/format.js';
+import { formatDuration, plural } from '../../util/format.js';
 import { MINUTE } from '../../util/time.js';
 import { GpuTime } from '../gpu-time.js';
 import { GpuChoice, type LeftOut } from './choose-gpus.js';
@@ -32,6 +32,8 @@ export interface AnalysisOptions {
   explain: boolean;
   /** What the job's stacks showed during the log. */
   reading?: Reading;
+  /** The first seconds of the log, which are charted but not judged. */
+  startUp?: number;
 }
 
 export interface Analysis {
@@ -57,6 +59,7 @@ class Analyser {
   private readonly choice: GpuChoice;
   private readonly parts: RunParts;
   private readonly isOneJob: boolean;
+  private readonly startUp: number;
   /** By each GPU's serial number. */
   private readonly treatments: (Treatment | undefined)[] = [];
   private gpusCharted = 0;
@@ -68,8 +71,9 @@ class Analyser {
 
   constructor(
     private readonly recordedGpus: RecordedGpus,
-    { evaluator, grace, stated, gpus, explain, reading }: AnalysisOptions,
+    { evaluator, grace, stated, gpus, explain, reading, startUp = 0 }: AnalysisOptions,
   ) {
+    this.startUp = startUp;
     this.choice = new GpuChoice(recordedGpus, gpus);
     this.isOneJob = gpus !== undefined || (recordedGpus.tenants.size <= 1 && !recordedGpus.namesJobs);
     this.parts = {
@@ -93,7 +97,7 @@ class Analyser {
       if (this.isOneJob) giveToJob(device, THE_JOB);
       return isJudged;
     });
-    if (devices.length > 0) await (await this.runAt(start)).feed(body, { ...report, devices });
+    if (devices.length > 0 && !this.isStartUp(end)) await (await this.runAt(start)).feed(body, { ...report, devices });
   }
 
   /** Most polls leave nothing to wait for, and a promise for each would cost more than the rest. */
@@ -110,14 +114,14 @@ class Analyser {
       charts?.addCells(end - seconds, end, columns, place);
       if (!isJudged) judged = judged.filter((other) => other !== place);
     }
-    if (judged.length === 0) return undefined;
+    if (judged.length === 0 || this.isStartUp(end)) return undefined;
     const own = judged === places ? poll : { ...poll, places: judged };
     if (this.run && start - this.run.to <= LONGEST_GAP) return this.run.feedPoll(own);
     return this.runAt(start).then((run) => run.feedPoll(own));
   }
 
   async finish(): Promise<Analysis> {
-    const { run, from, isOneJob } = this;
+    const { run, from, isOneJob, startUp } = this;
     if (!run || from === undefined) throw new UserError('the log has no samples of a GPU; let the logger run longer');
     await this.endRun(run, this.runs === 0);
     const devices = this.recordedGpus.gpus
@@ -129,6 +133,7 @@ class Analyser {
       .filter(({ leftOut }) => leftOut !== 'not chosen');
     const findings = [...this.findings.values()].sort((a, b) => a.finding.rank - b.finding.rank);
     const notes = [
+      startUp > 0 && `The first ${formatDuration(run.from - from)} include its start-up, and are not judged.`,
       this.runs > 1 && `Long holes divide the log into ${plural(this.runs, 'run')}, each judged by itself.`,
       this.runs === 1 && !run.canBeJudged && 'The log has too few samples to judge; let the logger run for a minute.',
       this.parts.time.other.shared > 0 &&
@@ -141,6 +146,10 @@ class Analyser {
     ].filter((note) => note !== false);
     const { verdicts, time } = this.parts;
     return { from, to: run.to, devices, isOneJob, findings, outcomes: verdicts.all, time, notes };
+  }
+
+  private isStartUp(second: number): boolean {
+    return this.startUp > 0 && second < this.startUp;
   }
 
   private treatmentOf(gpu: RecordedGpu): Treatment {
