@@ -6,7 +6,17 @@ audience: owner
 rank: 200
 window: 10m
 hides: [memory-overreserved, small-batch]
-params: { fullSm: 0.65, quietTensor: 0.03, quietDram: 0.4, fp64: 0.05, highPower: 0.7, earlierTensor: 0.06, fp32: 0.1 }
+params:
+  fullSm: 0.65
+  quietTensor: 0.03
+  quietDram: 0.4
+  fp64: 0.05
+  highPower: 0.7
+  lowPower: 0.5
+  earlierTensor: 0.06
+  fp32: 0.1
+  mostlyFp32: 0.4
+  attentionTensor: 0.12
 conditions:
   fullSms: { fact: smActive.p25, operator: greaterThanInclusive, value: { fact: params.fullSm } }
   quietTensorsAndMemory:
@@ -23,6 +33,10 @@ unless:
     because: Its tensor cores were {life.peakTensor} active earlier, so its precision is not what keeps them idle now.
   - when: { fact: dramActive.max, operator: equal, value: 0 }
     because: Memory bandwidth reads exactly 0, so either the counters are stuck or its work is not matrix products.
+  - when: { fact: fp32Active.p90, operator: lessThan, value: { fact: params.fp32 } }
+    because: Its FP32 units are only {fp32Active.p90} active, so its work is not matrix products in fp32.
+  - when: { fact: powerShare.p90, operator: lessThan, value: { fact: params.lowPower } }
+    because: It draws only {powerShare.p90} of the power limit, far less than matrix products on every SM do.
   - when: { fact: gpu.hasTensorCores, operator: equal, value: false }
     because: Its card has no tensor cores.
   - when: { fact: job.hints, operator: contains, value: simulation }
@@ -37,6 +51,25 @@ unless:
 clears:
   when: { fact: tensorActive.p50, operator: greaterThanInclusive, value: { fact: params.quietTensor } }
 checks:
+  # PyTorch's fused attention uses the tensor cores even in fp32, the more so the longer the sequences are.
+  - confidence: medium
+    overrules: true
+    headline: runs most of its arithmetic without the tensor cores
+    when:
+      all:
+        - { fact: fp32Active.p25, operator: greaterThanInclusive, value: { fact: params.mostlyFp32 } }
+        - { fact: tensorActive.p90, operator: greaterThanInclusive, value: { fact: params.quietTensor } }
+        - { fact: life.peakTensor, operator: lessThan, value: { fact: params.attentionTensor } }
+        - { condition: fullSms }
+        - { fact: dramActive.p90, operator: lessThan, value: { fact: params.quietDram } }
+        - { fact: fp64Active.p50, operator: lessThan, value: { fact: params.fp64 } }
+        - { fact: work.meetsBenchmark, operator: equal, value: false }
+        - { fact: job.hints, operator: doesNotContain, value: simulation }
+        - { fact: job.hints, operator: doesNotContain, value: rl }
+        - { fact: job.roles, operator: equal, value: 1 }
+    says: >-
+      {smActive.mean} of the SMs are at work, but the tensor cores are only {tensorActive.mean} active, and memory bandwidth
+      ({dramActive.mean}) is not the limit. Most of its matrix products seem to run in plain fp32.
   - confidence: medium
     when:
       all:
@@ -134,5 +167,6 @@ about:
   realRecordings: true
   meaning: >-
     The SMs are full and the ledger records no waste, yet the card's fastest units stand still. On a real H100, an fp32 run
-    with padding was 26 times slower than its tuned twin at the same duty and SM activity.
+    with padding was 26 times slower than its tuned twin at the same duty and SM activity. Lookups and graph networks also fill the SMs
+    without the tensor cores. Only the FP32 units' activity tells them apart for certain, so collect it.
   leaveOff: Where jobs are not mostly matrix products, such as rendering, genomics or simulation codes that nothing marks as such.
