@@ -148,6 +148,15 @@ causes:
     confidence: high
     when: { condition: cpuThrottled }
     headline: is held back by its CPU limit
+  # Writing waits on storage too, and faster input would not help it.
+  - cause: checkpoints
+    confidence: high
+    when: { fact: profile.linePhase, operator: equal, value: checkpoint }
+    headline: loses much of its time to saving checkpoints
+  - cause: logging
+    confidence: high
+    when: { fact: profile.linePhase, operator: equal, value: logging }
+    headline: loses much of its time to logging
   - cause: storage
     confidence: high
     when: { condition: waitsForStorage }
@@ -164,14 +173,6 @@ causes:
     confidence: high
     when: { condition: profiledInput }
     headline: is waiting on its input pipeline
-  - cause: checkpoints
-    confidence: high
-    when: { fact: profile.linePhase, operator: equal, value: checkpoint }
-    headline: loses much of its time to saving checkpoints
-  - cause: logging
-    confidence: high
-    when: { fact: profile.linePhase, operator: equal, value: logging }
-    headline: loses much of its time to logging
   - cause: blocking-wait
     confidence: high
     when: { fact: profile.linePhase, operator: equal, value: waiting }

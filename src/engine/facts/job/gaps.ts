@@ -76,7 +76,12 @@ function busyWhileWorking(view: JobView): number {
 /** A gain is promised for the job, so a window that is worse than the job's life does not raise it. */
 const busyForGain = (view: JobView): number => Math.max(view.once(busyWhileWorking), lifeMean(view, 'busy'));
 
-function gapSeconds({ grid }: JobView): number {
+/** The agent takes a sample of 5% or less for a gap. If most of the work is in those, the true gaps are shorter than one. */
+const worksInItsGaps = ({ grid }: JobView): boolean => 1 - grid.of('idleShare').mean < grid.of('busy').mean / 2;
+
+function gapSeconds(view: JobView): number {
+  const { grid } = view;
+  if (worksInItsGaps(view)) return Number.NaN;
   return (grid.of('idleShare').mean * MINUTE) / grid.of('gapsPerMinute').mean;
 }
 
@@ -84,7 +89,14 @@ const gapShare = (view: JobView): number => 1 - view.once(busyWhileWorking);
 
 function areShort(view: JobView): boolean | undefined {
   const timed = view.grid.of('idleShare').mean;
-  return Number.isNaN(timed) ? undefined : timed < gapShare(view) / 2 || gapSeconds(view) < SHORT_GAP;
+  if (Number.isNaN(timed)) return undefined;
+  return timed < gapShare(view) / 2 || worksInItsGaps(view) || gapSeconds(view) < SHORT_GAP;
+}
+
+/** Duty also counts the time of copies between host and GPU, in which no SM works. Engine activity does not. */
+function smBetween({ grid }: JobView): number {
+  const engine = grid.of('engineActive');
+  return Math.min(1, grid.of('smActive').mean / (engine.covered && engine.mean > 0 ? engine : grid.of('busy')).mean);
 }
 
 function quietFor({ grid }: JobView): number {
@@ -100,9 +112,7 @@ export const GAP_FACTS: FactGroup<JobView> = {
     'the gaps are under a quarter of a second, or too short for the agent to time',
     areShort,
   ),
-  'gaps.smBetween': fact('ratio', 'SM activity while a kernel is running', ({ grid }) =>
-    Math.min(1, grid.of('smActive').mean / grid.of('busy').mean),
-  ),
+  'gaps.smBetween': fact('ratio', 'SM activity while a kernel is running', smBetween),
   'gaps.share': fact('ratio', 'share of time without a kernel running, apart from a start or a stop', gapShare),
   'gaps.gpus': fact(
     'number',
