@@ -25,6 +25,8 @@ unless:
     because: It meets the operators' benchmark for its workload, whatever its counters show.
   - when: { fact: job.isCoupled, operator: equal, value: false }
     because: Its GPUs are not ranks of one computation.
+  - when: { fact: links.carryNoExchange, operator: equal, value: true }
+    because: Its GPUs receive far more over PCIe than they send, as when they fetch kernels or input from the host, or poll it.
   - when:
       all:
         - { fact: smActive.p90, operator: greaterThanInclusive, value: { fact: params.lowSm } }
@@ -125,7 +127,9 @@ fixes:
     test: pytorch/no_sync
 recoverable: { fact: waste.gpus, times: 0.5 }
 about:
+  realRecordings: true
   meaning: >-
     A rank that waits in a collective counts as busy, so duty is high while the SMs do little and the links carry traffic.
-    The thresholds come from published runs of tensor-parallel decoding over PCIe and over NVLink.
+    The thresholds come from published runs of tensor-parallel decoding over PCIe and over NVLink. The real recording is of
+    two ranks that share an H200, copied side by side.
   leaveOff: For network benchmarks, and for models that fit only when spread over GPUs without a fast link.

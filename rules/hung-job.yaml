@@ -70,8 +70,19 @@ unless:
     because: Some of its ranks are at work, with duty or power that varies.
   - when: { fact: dramActive.highestGpu, operator: greaterThanInclusive, value: { fact: params.quietMemory } }
     because: Its GPUs are moving memory, which a hung rank does not.
-  - when: { fact: linkTraffic.p90, operator: greaterThanInclusive, value: { fact: params.quietLinks } }
+  - when:
+      all:
+        - { fact: linkTraffic.p90, operator: greaterThanInclusive, value: { fact: params.quietLinks } }
+        - { fact: links.onlyPoll, operator: equal, value: false }
     because: Its GPUs' links carry traffic.
+  - when:
+      all:
+        - { fact: linkTraffic.p90, operator: greaterThanInclusive, value: { fact: params.quietLinks } }
+        - { condition: noOddRankOrPowerFall }
+        - { not: { condition: neverLoadedAModel } }
+    because: >-
+      Its PCIe traffic may only be polling, but without an odd rank, a fall in power or empty GPUs, it may also be that of
+      tiny kernels.
   - when:
       all:
         - { fact: writeBytesPerSecond.p50, operator: greaterThanInclusive, value: 20000000 }
@@ -138,10 +149,12 @@ checks:
     when:
       all:
         - { condition: spinning }
-        - { fact: linkTraffic.p90, operator: lessThan, value: { fact: params.quietLinks } }
+        - any:
+            - { fact: linkTraffic.p90, operator: lessThan, value: { fact: params.quietLinks } }
+            - { fact: links.onlyPoll, operator: equal, value: true }
     says: >-
-      {ranks.spinning} {ranks.spinning|GPU shows|GPUs show} 100% utilisation, but power is flat at {ranks.spinningWatts} and the links carry
-      next to nothing. That is how ranks look when they wait in a collective that never completes.
+      {ranks.spinning} {ranks.spinning|GPU shows|GPUs show} 100% utilisation, but power is flat at {ranks.spinningWatts} and the links show
+      no exchange of data. That is how ranks look when they wait in a collective that never completes.
   - confidence: medium
     cause: stuck-collective
     when: { condition: spinning }
@@ -219,8 +232,11 @@ fixes:
 recoverable: job.cards
 lastedFor: work.stalledFor
 about:
+  realRecordings: true
   meaning: >-
     A rank that waits in NCCL runs one kernel for ever, so dashboards show full utilisation while nothing moves. The rank
     that the others wait for is often idle, or draws different power. A failed link or GPU can cause it, so on-call is told too.
     A job that [reports its steps](../progress.md) is hung when they stop for far longer than ever before while its GPUs stay busy.
+    Waiting ranks poll the host, which showed as 35 MB/s on PCIe for each of NCCL's channels, so such traffic does not count as work.
+    The real recordings are of one waiting rank on an H200, copied side by side.
   leaveOff: Where jobs busy-wait on their GPUs by design, as some low-latency servers do.

@@ -12,6 +12,7 @@ conditions:
     all:
       - { fact: busy.p25, operator: greaterThanInclusive, value: { fact: params.busy } }
       - { fact: smActive.p90, operator: lessThan, value: { fact: params.lowSm } }
+  onlyPolls: { fact: links.onlyPoll, operator: equal, value: true }
 headline: looks busy, but its {job.gpus|GPU does|GPUs do} little
 unless:
   - when: { fact: work.meetsBenchmark, operator: equal, value: true }
@@ -77,20 +78,30 @@ causes:
         - { condition: busyWithLowSm }
         - { fact: dramActive.p90, operator: lessThan, value: { fact: params.lowDram } }
         - { fact: job.isCoupled, operator: equal, value: false }
+        - { not: { condition: onlyPolls } }
     says: &small Its kernels are too small to fill the GPU.
   - cause: small-kernels
     when:
       all:
         - { condition: busyWithLowSm }
+        - { not: { condition: onlyPolls } }
         - any:
             - { fact: job.isCoupled, operator: equal, value: false }
             - { fact: links.allMeasured, operator: equal, value: true }
     says: *small
 notes:
+  - when: { condition: onlyPolls }
+    says: Its PCIe traffic is like that of a rank that waits in NCCL.
   - for: [unknown]
     when: { fact: job.isCoupled, operator: equal, value: true }
     says: Either its kernels are too small to fill the GPU, or its ranks wait for each other.
 fixes:
+  - group: size
+    when: { condition: onlyPolls }
+    says: See whether its log still advances. If not, find where each rank stands, then restart from the last checkpoint.
+  - group: launch
+    when: { condition: onlyPolls }
+    says: If it does advance, profile its ranks to see whether they wait for one of them.
   - group: size
     when: { fact: job.hints, operator: contains, value: simulation }
     says: >-
@@ -133,7 +144,10 @@ fixes:
     says: Fuse the small kernels and launch them as CUDA graphs, and replace Python loops over samples with batched operations.
     paste: model = torch.compile(model, mode="reduce-overhead")
     test: pytorch/compile_model
-  - when: { fact: memory.isPreallocated, operator: equal, value: false }
+  - when:
+      all:
+        - { fact: memory.isPreallocated, operator: equal, value: false }
+        - { not: { condition: onlyPolls } }
     says: Move it to a smaller GPU. This cluster's {smaller.name} would fit it.
 recoverable: { fact: waste.gpus, times: 0.6 }
 about:
@@ -141,5 +155,5 @@ about:
   meaning: >-
     Duty says only that a kernel was running. Here one nearly always is, and it occupies under a fifth of the SMs while memory
     bandwidth is not the limit either. Large clusters have a median SM activity of 34% to 50%, so anything above a fifth
-    is left to the ledger. Real recordings have shown only that healthy jobs stay clear of it.
+    is left to the ledger.
   leaveOff: For work that needs low latency more than throughput.

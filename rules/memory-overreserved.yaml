@@ -32,6 +32,8 @@ unless:
     because: It is idle too much to tell what it needs.
   - when: { fact: job.isMidCycle, operator: equal, value: true }
     because: This may be one phase of a cycle.
+  - when: { fact: links.onlyPoll, operator: equal, value: true }
+    because: Its PCIe traffic is like that of a rank that waits in NCCL, which says nothing of what it needs.
 checks:
   - confidence: medium
     overrules: true

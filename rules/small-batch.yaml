@@ -45,6 +45,8 @@ unless:
         - { fact: busy.p50, operator: greaterThanInclusive, value: 0.985 }
         - { fact: dramActive.max, operator: lessThan, value: 0.02 }
     because: Its ranks have only just started, and move no memory, so it may yet prove to be hung.
+  - when: { fact: links.onlyPoll, operator: equal, value: true }
+    because: Its PCIe traffic is like that of a rank that waits in NCCL, which a larger batch would not help.
 clears:
   when:
     any:

@@ -7,6 +7,7 @@ const CHARTED = ['busy', 'smActive', 'cpuShare'] as const satisfies Charted[];
 const AVERAGED = [
   ...['busy', 'efficiency', 'cpuCoresUsed', 'cpuCoresAllowed', 'cpuThrottledShare', 'ioWaitShare'],
   ...['readBytesPerSecond', 'writeBytesPerSecond', 'networkBytesPerSecond', 'pcieTraffic', 'nvlinkTraffic'],
+  'pcieTxBytesPerSecond',
 ] as const satisfies Averaged[];
 const MOST_POINTS = 12;
 const RECENT_MINUTES = 10;

@@ -28,7 +28,7 @@ export function isCoupled(view: JobView): boolean {
   return view.traits.hints.includes('nccl') && Math.max(...starts) - Math.min(...starts) <= LAUNCH_SECONDS;
 }
 
-const hasNvlink = ({ device }: JobView): boolean | undefined => device.info.hasNvlink ?? device.card?.hasNvlink;
+export const hasNvlink = ({ device }: JobView): boolean | undefined => device.info.hasNvlink ?? device.card?.hasNvlink;
 
 const isMig = ({ device: { info } }: JobView): boolean =>
   info.gpuInstance !== undefined && !isAmdPartition(info.migProfile);
@@ -116,9 +116,5 @@ export const ABOUT_FACTS: FactGroup<JobView> = {
   ),
   'gpu.hasBf16': fact('flag', "the card's tensor cores support bf16 and TF32", hasBf16),
   'gpu.hasNvlink': fact('flag', "the job's card has NVLink", hasNvlink),
-  'links.allMeasured': fact('flag', 'traffic is measured on PCIe, and on NVLink unless the card has none', (view) => {
-    const { grid } = view;
-    return grid.of('pcieTraffic').covered && (hasNvlink(view) === false || grid.of('nvlinkTraffic').covered);
-  }),
   'queue.waitingJobs': fact('number', "jobs waiting for capacity that could use this job's card", waitingForModel),
 };

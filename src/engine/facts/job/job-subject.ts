@@ -12,6 +12,7 @@ import { HISTORY_FACTS } from './history.js';
 import { IDLENESS_FACTS } from './idleness.js';
 import { JobView } from './job-view.js';
 import { LAST_HOUR_FACTS } from './last-hour.js';
+import { LINK_FACTS } from './links.js';
 import { PROCESS_FACTS } from './processes.js';
 import { PROFILE_FACTS } from './profile.js';
 import { IMBALANCE_FACTS } from './ranks/imbalance.js';
@@ -29,6 +30,7 @@ export const JOB_FACTS = mergeFacts<JobView>(
   costing(COSTS.atHand, ABOUT_FACTS),
   IDLENESS_FACTS,
   GAP_FACTS,
+  LINK_FACTS,
   RHYTHM_FACTS,
   TURN_FACTS,
   SIZING_FACTS,

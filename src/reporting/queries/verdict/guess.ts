@@ -83,7 +83,9 @@ function ofGaps({ kind, work }: JobSummary, means: Means, idle: string): Guess {
 }
 
 function ofLightWork({ gpus, peakMemoryBytes, memoryTotalBytes }: JobSummary, means: Means): Guess {
-  const traffic = Math.max(means.nvlinkTraffic ?? 0, means.pcieTraffic ?? 0, means.networkBytesPerSecond ?? 0);
+  // What a GPU receives over PCIe includes its kernels and its input, so only what it sends shows an exchange.
+  const sent = means.pcieTxBytesPerSecond ?? means.pcieTraffic ?? 0;
+  const traffic = Math.max(means.nvlinkTraffic ?? 0, sent, means.networkBytesPerSecond ?? 0);
   const seen = 'the running kernels leave much of each GPU unused';
   if (gpus > 1 && traffic >= LEAST.exchange) {
     const because = `${seen}, while its links carry ${formatRate(traffic)} for each GPU`;
