@@ -13,7 +13,7 @@ if [ ! -d "$tools" ]; then
   [ -d "$tools" ] || python3 -m venv "$tools"
   "$tools/bin/python" -m pip install -q -c requirements-test.txt ruff mypy pytest
 fi
-"$tools/bin/python" -m ruff format --no-cache --check .
-"$tools/bin/python" -m ruff check --no-cache .
+"$tools/bin/python" -m ruff format --no-cache --config pyproject.toml --check . ../test
+"$tools/bin/python" -m ruff check --no-cache --config pyproject.toml . ../test
 "$tools/bin/python" -m mypy --cache-dir /dev/null
 "$tools/bin/python" -m pytest -q -rs

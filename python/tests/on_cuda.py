@@ -9,8 +9,8 @@ import yaml
 
 sys.path.insert(0, str(Path(__file__).parent / "pastes"))
 
-import with_pytorch  # noqa: E402
-from runner import Paste  # noqa: E402
+import with_pytorch
+from runner import Paste
 
 RULES = Path(__file__).parents[2] / "rules"
 BILLIONS_OF_CYCLES = 4 * 10**9

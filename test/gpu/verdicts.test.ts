@@ -1,0 +1,107 @@
+import { describe, expect, it } from 'vitest';
+import { composed, recording, resultOf, toldOf } from './recordings.js';
+
+const HEALTHY = [
+  'gpt_bf16',
+  'gpt_tf32',
+  'resnet_default_precision',
+  'decode_in_graph',
+  'heat_stencil',
+  'fp64_products',
+  'embedding_tables',
+  'sorted_keys',
+  'graph_messages',
+];
+
+/** What the agent's readings alone must give. */
+const WASTEFUL = {
+  gpt_fp32: 'tensor-cores-unused/fp32',
+  gpt_fp32_long: 'tensor-cores-unused/fp32',
+  resnet_fp32: 'tensor-cores-unused/fp32',
+  gpt_offloaded: 'input-starvation/host-copies',
+  resnet_on_large_frames: 'input-starvation/host-copies',
+  resnet_no_workers: 'input-starvation/data-loader',
+  resnet_one_worker: 'input-starvation/data-loader',
+  generate_one_prompt: 'input-starvation/kernel-launches',
+  mlp_eager: 'input-starvation/kernel-launches',
+  mlp_compiled: 'input-starvation/kernel-launches',
+  // It launches kernels too slowly, but its optimiser's fill the SMs, so only its stacks show which work on the CPU it is.
+  gpt_one_short_sequence: 'input-starvation/cpu-work',
+  gpt_between_sleeps: 'input-starvation/unknown',
+  lstm_long_sequence: 'low-sm-activity/small-kernels',
+  tiny_kernels_in_graph: 'low-sm-activity/small-kernels',
+  model_left_loaded: 'idle-gpus/unknown',
+};
+
+const asItIs = (name, kind = 'jsonl') => toldOf(recording(`workloads/${name}.${kind}`));
+
+describe('a job on an H200', () => {
+  it.each(HEALTHY)('is left alone when it is %s', async (name) => {
+    expect(await asItIs(name)).toEqual([]);
+    expect(await asItIs(name, 'csv')).toEqual([]);
+    expect(await toldOf(composed([[35, name]]))).toEqual([]);
+  });
+
+  it.each(Object.entries(WASTEFUL))('that is %s is told %s', async (name, told) => {
+    expect(await asItIs(name)).toEqual([told]);
+    expect(await toldOf(composed([[35, name]]))).toEqual([told]);
+  });
+
+  it('gets no message when its loader keeps it 70% busy', async () => {
+    expect(await toldOf(composed([[35, 'resnet_many_workers']]))).toEqual([]);
+  });
+
+  it('keeps its finding open while attention alone uses the tensor cores, and loses it with bf16', async () => {
+    const log = composed([
+      [40, 'gpt_fp32_long'],
+      [20, 'gpt_bf16'],
+    ]);
+    const [{ rule, episodes, toSecond }, ...others] = (await resultOf(log)).findings;
+    expect([rule, episodes, others]).toEqual(['tensor-cores-unused', 1, []]);
+    expect(Math.abs(toSecond / 60 - 40)).toBeLessThan(5);
+  });
+
+  it('is not told to leave fp32 at low power, though its FP32 units are not measured', async () => {
+    expect(await toldOf(composed([[35, 'graph_messages']], ['fp32Active']))).toEqual([]);
+    expect(await toldOf(composed([[35, 'resnet_fp32']], ['fp32Active']))).toEqual(['tensor-cores-unused/unknown']);
+  });
+});
+
+describe('ranks on H200s, each a copy of a recording', () => {
+  const WAITS = ['nccl_wait', 'nccl_wait_8_channels', 'nccl_wait_32_channels'];
+  const four = (name) => Array(4).fill(name);
+  const afterTraining = (...workloads) =>
+    composed([
+      [25, ...four('gpt_bf16')],
+      [15, ...workloads],
+    ]);
+
+  it.each(WAITS)('are hung when they all turn to %s, though they poll over PCIe', async (wait) => {
+    expect(await toldOf(afterTraining(...four(wait)))).toEqual(['hung-job/stuck-collective']);
+  });
+
+  it.each(WAITS)('are hung when one stops and the others turn to %s', async (wait) => {
+    const { findings } = await resultOf(afterTraining(wait, wait, 'model_left_loaded', wait));
+    expect(findings.map(({ rule }) => rule)).toEqual(['hung-job']);
+    expect(findings[0].evidence.join(' ')).toContain('The odd one out is GPU 2');
+  });
+
+  it.each(['nccl_slow_exchange', 'lstm_long_sequence'])('are not hung when they turn to %s', async (name) => {
+    expect((await toldOf(afterTraining(...four(name)))).join()).not.toContain('hung-job');
+  });
+
+  it.each(WAITS)('are not told about kernels, batches or exchanges when only %s was ever seen', async (wait) => {
+    for (const gpus of [[wait], four(wait)]) {
+      const { findings } = await resultOf(composed([[35, ...gpus]]));
+      const told = findings.map(({ rule, cause, fixes }) => `${rule}/${cause} ${fixes.map(({ says }) => says)}`).join();
+      expect(told).not.toMatch(/small-kernels|batch|communication|overreserved|CUDA graphs/);
+    }
+  });
+
+  it('are bound by communication when they exchange gradients, but not when they fetch kernels', async () => {
+    expect(await toldOf(composed([[35, ...four('nccl_slow_exchange')]]))).toEqual([
+      'communication-bound/communication',
+    ]);
+    expect(await toldOf(composed([[35, ...four('lstm_long_sequence')]]))).toEqual(['low-sm-activity/small-kernels']);
+  });
+});
