@@ -76,11 +76,11 @@ func (b *board) sampleThrottling() {
 
 func (b *board) sampleVideo() {
 	var levels []float64
-	if level, _, code := b.handle.GetEncoderUtilization(); b.health.ok(code, "video engines") {
-		levels = appendPercent(levels, level)
-	}
-	if level, _, code := b.handle.GetDecoderUtilization(); b.health.ok(code, "video engines") {
-		levels = appendPercent(levels, level)
+	for _, read := range []func() (uint32, uint32, nvml.Return){b.handle.GetEncoderUtilization, b.handle.GetDecoderUtilization} {
+		percent, _, code := read()
+		if level, valid := levelOf(percent); b.health.ok(code, "video engines") && valid {
+			levels = append(levels, level)
+		}
 	}
 	if len(levels) > 0 {
 		b.whole.add("videoActive", max(levels[0], levels[len(levels)-1]), 1)

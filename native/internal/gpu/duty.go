@@ -44,7 +44,8 @@ func newDutyReader(handle nvml.Device, health *health) *dutyReader {
 // spot reads the current value, and takes it for the last `seconds`.
 func (d *dutyReader) spot(seconds float64) stretch {
 	rates, code := d.handle.GetUtilizationRates()
-	spot := stretch{float64(rates.Gpu) / 100, seconds, d.health.ok(code, "duty") && rates.Gpu <= 100}
+	level, valid := levelOf(rates.Gpu)
+	spot := stretch{level, seconds, d.health.ok(code, "duty") && valid}
 	d.spots = append(d.spots, spot)
 	d.seconds += seconds
 	return spot
@@ -65,8 +66,8 @@ func (d *dutyReader) drain() []stretch {
 	}
 	stretches := make([]stretch, len(samples))
 	for i, sample := range samples {
-		percent := binary.NativeEndian.Uint32(sample.SampleValue[:])
-		stretches[i] = stretch{float64(percent) / 100, seconds / float64(len(samples)), percent <= 100}
+		level, valid := levelOf(binary.NativeEndian.Uint32(sample.SampleValue[:]))
+		stretches[i] = stretch{level, seconds / float64(len(samples)), valid}
 	}
 	return stretches
 }
@@ -100,9 +101,6 @@ func covers(samples []nvml.Sample, since uint64, seconds float64) bool {
 }
 
 // Drivers do give percentages above 100, which mean nothing.
-func appendPercent(levels []float64, percent uint32) []float64 {
-	if percent > 100 {
-		return levels
-	}
-	return append(levels, float64(percent)/100)
+func levelOf(percent uint32) (level float64, valid bool) {
+	return float64(percent) / 100, percent <= 100
 }
