@@ -28,7 +28,9 @@ export const emailConfigSchema = z.strictObject({
   caFile: z.string().min(1).optional().describe("A PEM file with the CA that signed the server's certificate."),
   user: z.string().min(1).optional().describe('Logs in with this name and GPU_WASTE_SMTP_PASSWORD.'),
   from: senderSchema.describe('The sender, such as "GPU cluster <gpu-waste@example.org>".'),
-  replyTo: senderSchema.optional().describe('Where owners reply to dispute a diagnosis, such as the help desk.'),
+  replyTo: senderSchema
+    .optional()
+    .describe('Where owners reply to say that a diagnosis is wrong, such as the help desk.'),
 });
 
 export type EmailConfig = z.output<typeof emailConfigSchema>;

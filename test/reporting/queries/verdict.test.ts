@@ -51,7 +51,7 @@ test.each([
   ['very many tiny kernels', [{ ...MIDDLING, duty: 1, smActive: 0.05, dramActive: 0.02 }]],
   ['communication', Array(2).fill({ ...MIDDLING, duty: 1, nvlinkTxBytesPerSecond: 5e10 })],
   ['communication', Array(2).fill({ ...MIDDLING, duty: 1, pcieRxBytesPerSecond: 2e10, pcieTxBytesPerSecond: 2e10 })],
-  // An LSTM on an H200 fetched its kernels at this rate.
+  // An LSTM on an H200, which copied no data, had this traffic.
   ['small', Array(2).fill({ ...MIDDLING, duty: 1, pcieRxBytesPerSecond: 13e9, pcieTxBytesPerSecond: 0.9e9 })],
 ])('guesses at %s', async (cause, signals) => {
   expect((await after(17, ...signals)).all).toContain(`Perhaps ${cause}`);

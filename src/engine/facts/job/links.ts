@@ -2,8 +2,8 @@ import type { FactGroup } from '../fact.js';
 import { hasNvlink } from './about.js';
 import { jobFact as fact, type JobView } from './job-view.js';
 
-// Not all PCIe traffic is data. A GPU also reads its kernels from the host, and a rank that waits in NCCL reads a flag
-// there again and again. The figures are from an H200, and test/gpu has the recordings.
+// Not all PCIe traffic is data. Jobs that copy nothing can receive gigabytes a second, probably their kernels, and a
+// rank that waits in NCCL polls the host. The figures are from an H200, and test/gpu has the recordings.
 
 /** Ranks that exchanged gradients sent 1.1 bytes for each that they received, and launching kernels sent about 0.1. */
 const LEAST_SENT_IN_EXCHANGE = 0.5;
