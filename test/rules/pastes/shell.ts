@@ -62,6 +62,7 @@ dist.all_reduce(torch.ones(1))
 print(torch._C._distributed_c10d._dump_fr_trace_json())
 print("dump", os.environ.get("TORCH_NCCL_DEBUG_INFO_TEMP_FILE"))
 print("mode", os.environ["TORCH_NCCL_ASYNC_ERROR_HANDLING"])
+dist.destroy_process_group()
 `;
 
 const isAbsent = lazily(
