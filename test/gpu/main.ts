@@ -1,10 +1,11 @@
 // Runs the planted and healthy programs on a real GPU, beside the agent and nvidia-smi. It fails if the agent's readings
 // differ from nvidia-smi's, if fewer than 90% of the planted causes are found, or if a healthy program is blamed.
+// Last, as the program `service`, it follows two jobs through the agent and the service to a DM.
 // npm run test:gpu -- [--seconds 45] [--python python3] [PROGRAM...]
 
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, existsSync, mkdtempSync, openSync, readFileSync } from 'node:fs';
+import { closeSync, existsSync, mkdtempSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { Command } from 'commander';
@@ -13,6 +14,7 @@ import { analyze } from '../../src/cli/analyze/analyze.js';
 import { packageFile } from '../../src/util/files/package-files.js';
 import { HEALTHY, PLANTED, type Program, pathOf } from '../profiles/programs.js';
 import { readingProblems, verdictProblems } from './checks.js';
+import { throughService } from './service.js';
 
 const QUERY = 'timestamp,index,name,utilization.gpu,memory.used,memory.total,power.draw';
 const LONGEST_START_SECONDS = 300;
@@ -54,25 +56,32 @@ const EXTRAS = {
 const lacksExtra = ({ name }: Program) =>
   Object.entries(EXTRAS).some(([word, code]) => name.includes(word) && inPython(code).status !== 0);
 
-/** Runs one program under `gpu-waste run` on the first GPUs, and gives its result and that of nvidia-smi's log. */
-async function watch(program: Program, folder: string) {
-  const { name, ranks = 1 } = program;
-  const file = (suffix: string) => join(folder, `${name}.${suffix}`);
+/** The environment of a job on the first GPUs. */
+function envOf(ranks: number) {
   const visible = process.env.CUDA_VISIBLE_DEVICES?.split(',') ?? Array.from({ length: gpus || 1 }, (_, at) => at);
-  const devices = visible.slice(0, ranks).join();
-  const env = {
+  return {
     ...process.env,
     CUDA_DEVICE_ORDER: 'PCI_BUS_ID',
-    CUDA_VISIBLE_DEVICES: devices,
+    CUDA_VISIBLE_DEVICES: visible.slice(0, ranks).join(),
     GLOO_SOCKET_IFNAME: 'lo',
     NCCL_SOCKET_IFNAME: 'lo',
     HF_HUB_OFFLINE: '1',
     OMP_NUM_THREADS: '1',
+  };
+}
+
+/** Runs one program under `gpu-waste run`, and gives its result and that of nvidia-smi's log. */
+async function watch(program: Program, folder: string) {
+  const { name, ranks = 1 } = program;
+  const file = (suffix: string) => join(folder, `${name}.${suffix}`);
+  const env = {
+    ...envOf(ranks),
     RANKS: Array.from({ length: ranks }, (_, rank) => rank).join(' '),
     WORLD_SIZE: String(ranks),
     RENDEZVOUS: `file://${file('store')}`,
     RUN_SECONDS: String(seconds + LONGEST_START_SECONDS),
   };
+  const devices = env.CUDA_VISIBLE_DEVICES;
   const [log, verdict] = [openSync(file('csv'), 'w'), openSync(file('txt'), 'w')];
   const smi = spawn('nvidia-smi', [`--query-gpu=${QUERY}`, '--format=csv', '-i', devices, '-lms', '200'], {
     stdio: ['ignore', log, 'inherit'],
@@ -118,13 +127,17 @@ async function watch(program: Program, folder: string) {
 }
 
 const all = [...PLANTED, ...HEALTHY];
-const unknown = command.args.find((name) => !all.some((program) => program.name === name));
-if (unknown) stop(`there is no program ${unknown}; choose among ${all.map(({ name }) => name).join(', ')}`);
+const names = [...all.map(({ name }) => name), 'service'];
+const unknown = command.args.find((name) => !names.includes(name));
+if (unknown) stop(`there is no program ${unknown}; choose among ${names.join(', ')}`);
+const isChosen = (name: string) => command.args.length === 0 || command.args.includes(name);
+const say = (name: string, problems: string[]) =>
+  console.log(problems.length > 0 ? `WRONG    ${name}: ${problems.join('; ')}` : `ok       ${name}`);
 process.on('SIGINT', () => process.exit(130));
 
 const folder = mkdtempSync(join(tmpdir(), 'gpu-waste-'));
 const tally = { planted: 0, found: 0, healthy: 0, blamed: 0, misread: 0 };
-for (const program of all.filter(({ name }) => command.args.length === 0 || command.args.includes(name))) {
+for (const program of all.filter(({ name }) => isChosen(name))) {
   if (lacksExtra(program)) {
     console.log(`skipped  ${program.name}: ${python} lacks its framework`);
     continue;
@@ -139,8 +152,12 @@ for (const program of all.filter(({ name }) => command.args.length === 0 || comm
   tally[program.phase ? 'planted' : 'healthy']++;
   if (program.phase ? !isWrong : isWrong) tally[program.phase ? 'found' : 'blamed']++;
   if (readings.length > 0) tally.misread++;
-  const problems = [...readings, ...verdicts];
-  console.log(problems.length > 0 ? `WRONG    ${program.name}: ${problems.join('; ')}` : `ok       ${program.name}`);
+  say(program.name, [...readings, ...verdicts]);
+}
+const served = isChosen('service') ? await throughService({ python, env: envOf(1) }) : undefined;
+if (served) {
+  writeFileSync(join(folder, 'service.json'), JSON.stringify(served.record, null, 2));
+  say('service', served.problems);
 }
 const { planted, found, healthy, blamed, misread } = tally;
 console.log(
@@ -150,4 +167,6 @@ console.log(
   `The agent differed from nvidia-smi in ${misread} of ${planted + healthy} runs. The logs and verdicts are in ${folder}.`,
 );
 if (gpus === 0) console.log('No GPU was used, so this shows only that the script runs.');
-process.exitCode = planted + healthy > 0 && found >= 0.9 * planted && blamed === 0 && misread === 0 ? 0 : 1;
+const hasRun = planted + healthy > 0 || served !== undefined;
+const hasPassed = found >= 0.9 * planted && blamed === 0 && misread === 0 && !served?.problems.length;
+process.exitCode = hasRun && hasPassed ? 0 : 1;
