@@ -9,7 +9,7 @@ const WORKLOADS = readdirSync(projectFile('test/gpu/recordings/workloads')).flat
   (file) => file.match(/^.*(?=\.jsonl\.gz$)/) ?? [],
 );
 
-describe("the agent's readings of an H200", () => {
+describe("the agent's readings of a real card", () => {
   it.each(WORKLOADS)("agree with nvidia-smi's beside %s", async (name) => {
     const [ours, theirs] = ['jsonl', 'csv'].map((kind) => resultOf(recording(`workloads/${name}.${kind}`)));
     expect(readingProblems(await ours, await theirs)).toEqual([]);

@@ -1,4 +1,4 @@
-// What the agent, nvidia-smi and py-spy recorded on an H200. docs/accuracy.md says how.
+// What the agent, nvidia-smi and py-spy recorded on an H100 and an H200. docs/accuracy.md says how.
 
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -27,6 +27,13 @@ function meanOver(reports, first: number, signalsOf) {
   );
 }
 
+/** What the ranks use of the host between them, if each has as much of it as the recording had. */
+function together(ranks) {
+  const totalOf = (name: string) => ranks.reduce((sum, signals) => sum + signals[name], 0);
+  const names = Object.keys(ranks[0]).filter((name) => ranks.every((signals) => name in signals));
+  return Object.fromEntries(names.map((name) => [name, totalOf(name) / (name.endsWith('Share') ? ranks.length : 1)]));
+}
+
 /** A stretch of a job: its minutes, and the workload of each GPU. */
 type Phase = [minutes: number, ...workloads: string[]];
 
@@ -45,9 +52,10 @@ export function composed(phases: Phase[], without: string[] = []): string {
         return { ...device, uuid: `GPU-${index}`, index, minor: index, signals, processes };
       });
       const [{ groups, host }] = gpus[0].slice(-1);
-      const signals = meanOver(gpus[0], second, (report) => report.groups?.[0].signals);
+      const signals = together(gpus.map((reports) => meanOver(reports, second, ({ groups }) => groups?.[0].signals)));
+      const cpuCores = host.cpuCores * gpus.length;
       const at = start + 15 * (lines.length + 1);
-      const report = { at, seconds: 15, devices, groups: [{ ...groups[0], signals }], host };
+      const report = { at, seconds: 15, devices, groups: [{ ...groups[0], signals }], host: { ...host, cpuCores } };
       lines.push(JSON.stringify({ version: 1, cluster: 'default', node: 'gpu01', source: 'agent', reports: [report] }));
     }
   }

@@ -40,11 +40,33 @@ def nccl_wait_32_channels():
     return nccl_wait(32)
 
 
+def nccl_wait_in_ll():
+    """NCCL uses this protocol for small messages, such as a barrier's."""
+    os.environ["NCCL_PROTO"] = "LL"
+    return nccl_wait(8)
+
+
+def nccl_wait_in_ll128():
+    os.environ["NCCL_PROTO"] = "LL128"
+    return nccl_wait(8)
+
+
 def nccl_slow_exchange():
     """It does nothing but exchange gradients, and is slow at it because the ranks take turns on the card."""
     rank, gradients = connect(8)
     while True:
         dist.all_reduce(gradients)
+        torch.cuda.synchronize()
+        if rank == 0:
+            yield 1
+
+
+def nccl_small_exchanges():
+    """It adds up one layer's small output between the ranks, as tensor-parallel decoding does."""
+    rank, _ = connect(8)
+    weight = torch.randn(8192, 8192, device="cuda", dtype=torch.bfloat16)
+    while True:
+        dist.all_reduce(weight[:1] @ weight)
         torch.cuda.synchronize()
         if rank == 0:
             yield 1

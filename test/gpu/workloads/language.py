@@ -105,3 +105,29 @@ def gpt_offloaded():
             weight.data.copy_(copy)
         model.zero_grad()
         yield tokens.numel()
+
+
+def llama_with_adapters():
+    """Only small adapters are trained, and activations are computed again for the backward pass."""
+    from peft import LoraConfig, get_peft_model
+
+    model = llama(num_hidden_layers=16).train()
+    model.gradient_checkpointing_enable()
+    model = get_peft_model(model, LoraConfig(target_modules=["q_proj", "v_proj"]))
+    optimizer = torch.optim.AdamW([weight for weight in model.parameters() if weight.requires_grad], 1e-5)
+    tokens = torch.randint(32_000, (8, 2048), device="cuda")
+    while True:
+        loss = model(tokens, labels=tokens, use_cache=False).loss
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        loss.item()
+        yield tokens.numel()
+
+
+@torch.no_grad()
+def llama_long_prompt():
+    model, tokens = llama(), torch.randint(32_000, (1, 16_384), device="cuda")
+    while True:
+        model(tokens, logits_to_keep=1).logits[0, 0, 0].item()
+        yield tokens.numel()

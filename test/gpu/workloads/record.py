@@ -18,8 +18,11 @@ from pathlib import Path
 os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
 
 import collective
+import encoders
+import in_jax
 import language
 import numerics
+import offloading
 import small
 import vision
 
@@ -36,25 +39,59 @@ WORKLOADS = {
         language.generate_one_prompt,
         language.decode_in_graph,
         language.model_left_loaded,
+        language.llama_with_adapters,
+        language.llama_long_prompt,
+        offloading.llama_streamed_from_host,
+        offloading.llama_streamed_large_batch,
+        offloading.llama_streamed_ahead,
+        offloading.llama_resident,
+        offloading.llama_under_accelerate,
+        offloading.gpt_activations_on_host,
+        offloading.copies_within_the_card,
         vision.resnet_no_workers,
         vision.resnet_one_worker,
         vision.resnet_many_workers,
         vision.resnet_default_precision,
         vision.resnet_fp32,
         vision.resnet_on_large_frames,
+        vision.resnet_fp32_few_workers,
+        encoders.vit_fp16,
+        encoders.vit_fp32,
+        encoders.convnext_bf16,
+        encoders.mobilenet_bf16,
+        encoders.vit_with_prefetched_frames,
+        encoders.vit_saved_every_step,
+        encoders.bert_fp16,
+        encoders.bert_fp32,
+        encoders.bert_one_sentence,
+        encoders.bert_tokenised_in_loop,
+        encoders.bert_left_on_cpu,
+        in_jax.jax_compiled,
+        in_jax.jax_not_compiled,
         small.mlp_eager,
         small.mlp_compiled,
         small.lstm_long_sequence,
         small.tiny_kernels_in_graph,
+        small.lstm_between_sleeps,
+        small.experts_in_python_loop,
+        small.policy_with_cpu_environments,
+        small.one_long_kernel,
         numerics.heat_stencil,
         numerics.fp64_products,
         numerics.embedding_tables,
         numerics.sorted_keys,
         numerics.graph_messages,
+        numerics.spectral_filter,
+        numerics.sparse_power_iteration,
+        numerics.nearest_neighbours,
+        numerics.gravity_in_fp32,
         collective.nccl_wait,
         collective.nccl_wait_8_channels,
         collective.nccl_wait_32_channels,
+        collective.nccl_wait_in_ll,
+        collective.nccl_wait_in_ll128,
         collective.nccl_slow_exchange,
+        collective.nccl_small_exchanges,
     ]
 }
 QUERY = "timestamp,index,name,utilization.gpu,memory.used,memory.total,power.draw,power.limit"

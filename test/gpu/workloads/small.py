@@ -1,5 +1,8 @@
 """Models that are too small for the card."""
 
+import time
+
+import numpy as np
 import torch
 from torch import nn
 
@@ -46,4 +49,59 @@ def tiny_kernels_in_graph():
     while True:
         graph.replay()
         state[0].item()
+        yield 1
+
+
+def lstm_between_sleeps():
+    """It sleeps for twice as long as each step took."""
+    steps = lstm_long_sequence()
+    while True:
+        started = time.monotonic()
+        count = next(steps)
+        torch.cuda.synchronize()
+        time.sleep(2 * (time.monotonic() - started))
+        yield count
+
+
+class ExpertsInTurn(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.router = nn.Linear(512, 64)
+        self.experts = nn.ModuleList(nn.Linear(512, 512) for _ in range(64))
+
+    def forward(self, states):
+        choices, output = self.router(states).argmax(1), states.clone()
+        for number, expert in enumerate(self.experts):
+            output[choices == number] = expert(states[choices == number])
+        return output
+
+
+def experts_in_python_loop():
+    return train(nn.Sequential(ExpertsInTurn(), ExpertsInTurn()).cuda(), torch.randn(2048, 512, device="cuda"))
+
+
+@torch.no_grad()
+def policy_with_cpu_environments():
+    policy = nn.Sequential(nn.Linear(64, 1024), nn.Tanh(), nn.Linear(1024, 1024), nn.Tanh(), nn.Linear(1024, 64)).cuda()
+    states = np.zeros((64, 64), "float32")
+    while True:
+        actions = policy(torch.from_numpy(states).cuda()).cpu().numpy()
+        for state, action in zip(states, actions):
+            state[:] = np.clip(0.9 * state + action + np.random.randn(64), -5, 5)
+        yield len(states)
+
+
+def one_long_kernel():
+    """One block of threads runs for about a second at a time. It is slow, but it is not hung."""
+    import cupy
+
+    source = """extern "C" __global__ void iterate(float* values) {
+        float value = values[threadIdx.x];
+        for (int step = 0; step < 100000000; step++) value = 3.9f * value * (1 - value);
+        values[threadIdx.x] = value;
+    }"""
+    iterate, values = cupy.RawKernel(source, "iterate"), cupy.linspace(0.1, 0.9, 256, dtype="float32")
+    while True:
+        iterate((1,), (256,), (values,))
+        values.get()
         yield 1

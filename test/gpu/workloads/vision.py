@@ -63,3 +63,8 @@ def resnet_on_large_frames():
     """It copies full frames from pageable memory, and uses one pixel in 25 of them."""
     frames, labels = torch.rand(64, 3, 1120, 1120), torch.zeros(64, dtype=torch.long)
     return train_resnet((frames.cuda()[..., ::5, ::5], labels) for _ in range(10**7))
+
+
+def resnet_fp32_few_workers():
+    torch.backends.cudnn.allow_tf32 = False
+    return train_resnet(DataLoader(Photos(), 256, num_workers=1), bf16=False)
