@@ -6,7 +6,7 @@ audience: owner
 rank: 170
 window: 10m
 hides: [low-sm-activity, small-batch, memory-overreserved]
-params: { mended: 0.33, busy: 0.6, lowSm: 0.22, lowDram: 0.3, traffic: 1000000000, modestSm: 0.45 }
+params: { mended: 0.33, busy: 0.6, lowSm: 0.22, lowDram: 0.3, traffic: 1000000000, modestSm: 0.45, copying: 0.3 }
 conditions:
   busyWithLowSm:
     all:
@@ -27,6 +27,11 @@ unless:
     because: Its GPUs are not ranks of one computation.
   - when: { fact: links.carryNoExchange, operator: equal, value: true }
     because: Its GPUs receive far more over PCIe than they send, as when they fetch kernels or input from the host, or poll it.
+  - when:
+      all:
+        - { fact: links.holdUpKernels, operator: equal, value: true }
+        - { fact: copyShare.p25, operator: greaterThanInclusive, value: { fact: params.copying } }
+    because: For {copyShare.mean} of the time its GPUs copy with no kernel running, whereas a collective is a kernel.
   - when:
       all:
         - { fact: smActive.p90, operator: greaterThanInclusive, value: { fact: params.lowSm } }

@@ -15,6 +15,7 @@ params:
   farFall: 0.3
   quietLinks: 50000000
   quietMemory: 0.02
+  arithmetic: 0.001
   quietReads: 1000000
   powerFall: 0.15
   busy: 0.5
@@ -70,6 +71,8 @@ unless:
     because: Some of its ranks are at work, with duty or power that varies.
   - when: { fact: dramActive.highestGpu, operator: greaterThanInclusive, value: { fact: params.quietMemory } }
     because: Its GPUs are moving memory, which a hung rank does not.
+  - when: { fact: fp32Active.lowestGpu, operator: greaterThanInclusive, value: { fact: params.arithmetic } }
+    because: Every one of its GPUs is doing arithmetic, which a rank that waits does not.
   - when:
       all:
         - { fact: linkTraffic.p90, operator: greaterThanInclusive, value: { fact: params.quietLinks } }
@@ -237,6 +240,7 @@ about:
     A rank that waits in NCCL runs one kernel for ever, so dashboards show full utilisation while nothing moves. The rank
     that the others wait for is often idle, or draws different power. A failed link or GPU can cause it, so on-call is told too.
     A job that [reports its steps](../progress.md) is hung when they stop for far longer than ever before while its GPUs stay busy.
-    Waiting ranks poll the host, which showed as 35 MB/s on PCIe for each of NCCL's channels, so such traffic does not count as work.
+    Waiting ranks poll the host, which showed on PCIe as 35 MB/s for each of NCCL's channels, or over 5 GB/s in the protocols
+    for small messages. Such traffic moves no GPU memory, and does not count as work.
     The real recordings are of one waiting rank on an H200, copied side by side.
   leaveOff: Where jobs busy-wait on their GPUs by design, as some low-latency servers do.

@@ -150,7 +150,7 @@ notes:
   - when: { condition: holdsMemory }
     says: It still holds {memoryUsedBytes.highestGpu} of GPU memory.
   - when: { fact: cpuCoresUsed.mean, operator: greaterThanInclusive, value: 0.5 }
-    says: Its CPU cores are {cpuShare.mean} busy, so it may be working on the CPU instead.
+    says: It keeps {cpuCoresUsed.mean} CPU {cpuCoresUsed.mean|core|cores} at work{job.gpus|| for each GPU}, so it may be working on the CPU instead.
 fixes:
   - group: check
     for: [debugger]

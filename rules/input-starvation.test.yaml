@@ -47,6 +47,14 @@ cases:
     for: 22m
     gpus: [{ signals: { <<: *starved, cpuCoresAllowed: 12, cpuCoresUsed: 1, ioWaitShare: 0.5 } }]
     expect: { fires: [{ rule: input-starvation, cause: storage, says: [Storage is the limit], neverSays: [num_workers] }] }
+  - name: a job that waits for its writes is not told to move its input
+    for: 22m
+    gpus: [{ signals: { <<: *starved, ioWaitShare: 0.4, readBytesPerSecond: 2e7, writeBytesPerSecond: 3e8 } }]
+    expect: { fires: [{ rule: input-starvation, cause: storage, says: [It writes 300 MB/s, save less often], neverSays: [shards] }] }
+  - name: one that reads more than it writes is
+    for: 22m
+    gpus: [{ signals: { <<: *starved, ioWaitShare: 0.4, readBytesPerSecond: 3e8, writeBytesPerSecond: 2e7 } }]
+    expect: { fires: [{ rule: input-starvation, cause: storage, says: [shards], neverSays: [checkpoints] }] }
   - name: copies to the GPU
     for: 22m
     gpus: [{ signals: { <<: *starved, pcieRxBytesPerSecond: 8e9 } }]

@@ -18,6 +18,7 @@ params:
   cpuThrottled: 0.2
   ioWait: 0.2
   copies: 2000000000
+  copying: 0.1
   inputShare: 0.25
   longestValidation: 15m
   longestStartUp: 1h
@@ -37,9 +38,18 @@ conditions:
       - { fact: activity.p50, operator: greaterThanInclusive, value: 0.02 }
   cpuThrottled: { fact: cpuThrottledShare.mean, operator: greaterThanInclusive, value: { fact: params.cpuThrottled } }
   waitsForStorage: { fact: ioWaitShare.mean, operator: greaterThanInclusive, value: { fact: params.ioWait } }
+  waitsForWrites:
+    all:
+      - { condition: waitsForStorage }
+      - { fact: writeBytesPerSecond.mean, operator: greaterThanInclusive, value: { fact: params.heavyWrites } }
+      - { fact: writeBytesPerSecond.mean, operator: greaterThan, value: { fact: readBytesPerSecond.mean } }
   coresFull: { fact: cpuShare.mean, operator: greaterThanInclusive, value: { fact: params.coresFull } }
   coresUnused: { fact: cpuShare.mean, operator: lessThan, value: { fact: params.coresUnused } }
   heavyCopies: { fact: pcieTraffic.mean, operator: greaterThanInclusive, value: { fact: params.copies } }
+  copiesBetweenKernels:
+    all:
+      - { condition: heavyCopies }
+      - { fact: copyShare.p25, operator: greaterThanInclusive, value: { fact: params.copying } }
   waitsForInput: { fact: work.inputShare, operator: greaterThanInclusive, value: { fact: params.inputShare } }
   coreAtWork: { fact: cpuCoresUsed.mean, operator: greaterThanInclusive, value: 0.85 }
   oneCoreFull:
@@ -159,6 +169,11 @@ causes:
     headline: loses much of its time to logging
   - cause: storage
     confidence: high
+    when: { condition: waitsForWrites }
+    headline: is waiting on storage
+    says: It writes {writeBytesPerSecond.mean}{job.gpus|| for each GPU}, which is more than it reads.
+  - cause: storage
+    confidence: high
     when: { condition: waitsForStorage }
     headline: is waiting on storage
   - cause: storage
@@ -181,6 +196,14 @@ causes:
     confidence: high
     when: { fact: profile.linePhase, operator: equal, value: startup }
     headline: loses much of its time to loading or compiling
+  # A copy leaves no frame of its own, so the stacks give its line but not what it does.
+  - cause: host-copies
+    confidence: high
+    when:
+      all:
+        - { condition: copiesBetweenKernels }
+        - { fact: profile.lineActivity, operator: equal, value: unknown }
+    headline: &copies is waiting on copies between host and GPU
   - cause: slow-step
     confidence: high
     when: { fact: profile.linePhase, operator: equal, value: other }
@@ -189,23 +212,26 @@ causes:
     confidence: high
     when: { condition: waitsForInput }
     headline: is waiting on its input pipeline
+  - cause: host-copies
+    when: { condition: copiesBetweenKernels }
+    headline: *copies
   - cause: kernel-launches
     when:
       all:
         - { condition: oneCoreFull }
         - { fact: gaps.areShort, operator: equal, value: true }
         - { fact: gaps.smBetween, operator: lessThan, value: { fact: params.lowSmBetween } }
-    headline: is limited by how fast it can launch kernels
+    headline: &launches seems limited by how fast it can launch kernels
     says: >-
-      One CPU core is full, the gaps are short, and only {gaps.smBetween} of the SMs work while a kernel runs. Its kernels
-      end sooner than the CPU can launch the next.
+      One CPU core is full, the gaps are short, and only {gaps.smBetween} of the SMs work while a kernel runs. Either its
+      kernels end sooner than the CPU can launch the next, or other work on that core comes between them.
   - cause: kernel-launches
     when:
       all:
         - { fact: profile.compute, operator: greaterThanInclusive, value: 0.8 }
         - { fact: profile.busy, operator: lessThan, value: { fact: params.usualBusy } }
         - { fact: profile.oddRanks, operator: equal, value: 0 }
-    headline: seems limited by how fast it can launch kernels
+    headline: *launches
     says: >-
       In a profile it spent {profile.compute} of its time in the model's own code, with its {job.gpus|GPU|GPUs} only {profile.busy} busy. The
       model's kernels may end sooner than the CPU can launch the next, or part of the model may run on the CPU.
@@ -227,7 +253,7 @@ causes:
     headline: *cpuWork
   - cause: host-copies
     when: { condition: heavyCopies }
-    headline: is waiting on copies between host and GPU
+    headline: *copies
   - cause: data-loader
     when:
       all:
@@ -321,6 +347,12 @@ fixes:
     for: [cpu-limit]
     when: { condition: cpuThrottled }
     says: Raise or remove the job's CPU limit, or start fewer threads than the limit allows.
+  - group: cause
+    for: [storage]
+    when: { condition: waitsForWrites }
+    says: >-
+      If it is saving checkpoints, save less often, such as every half hour. Write anything else in the background, or to the
+      node's own disk.
   - group: cause
     for: [storage]
     says: >-
@@ -467,6 +499,13 @@ fixes:
     paste: nsys profile --trace=cuda,osrt --delay=120 --duration=60 --kill=none python train.py
     source: >-
       the Nsight Systems user guide, under Command Line Options: https://docs.nvidia.com/nsight-systems/UserGuide/index.html
+  - for: [host-copies]
+    when: { fact: memory.roomTimes, operator: greaterThanInclusive, value: 2 }
+    says: >-
+      If it offloads weights, activations or the optimizer to the host, offload less. {memory.freeBytes} of GPU memory is
+      free.
+  - for: [kernel-launches]
+    says: If the step also works on the CPU, as with environments or rewards, time that part. It may be what takes longest.
   - for: [cpu-work]
     when:
       all:

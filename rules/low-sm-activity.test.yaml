@@ -2,6 +2,7 @@
 shared:
   - &healthy { duty: 0.99, smActive: 0.88, smOccupancy: 0.3, tensorActive: 0.4, dramActive: 0.35, memoryUsedBytes: 6.5e10, powerWatts: [610, 640, 590] }
   - &tiny { duty: 0.96, smActive: [0.07, 0.09], smOccupancy: 0.03, tensorActive: 0.004, dramActive: 0.03, memoryUsedBytes: 8e9, powerWatts: [150, 165] }
+  - &copying { duty: 0.98, engineActive: 0.55, smActive: 0.5, dramActive: 0.17, idleShare: 0, pcieRxBytesPerSecond: 2e10 }
 
 cases:
   - name: tiny kernels
@@ -39,3 +40,25 @@ cases:
     for: 22m
     gpus: [{ signals: { smActive: 0.01, dramActive: 0 } }]
     expect: { fires: [{ rule: low-sm-activity, confidence: low }], nothingElse: true }
+  - name: copies that count as duty, while the SMs are half at work
+    for: 22m
+    gpus: [{ signals: *copying }]
+    expect:
+      fires: [{ rule: low-sm-activity, cause: host-copies, confidence: high, says: [43% of the time, Copy ahead], neverSays: [too small, compile] }]
+      nothingElse: true
+  - name: the same gap in an exporter's spot readings may be chance
+    for: 22m
+    gpus: [{ signals: { <<: *copying, idleShare: null } }]
+    expect: { nothingElse: true }
+  - name: the same gap without traffic is no copy from the host
+    for: 22m
+    gpus: [{ signals: { <<: *copying, pcieRxBytesPerSecond: 1e8 } }]
+    expect: { nothingElse: true }
+  - name: an exporter's readings name the copies once the SMs do little
+    for: 22m
+    gpus: [{ signals: { <<: *copying, idleShare: null, engineActive: 0.15, smActive: 0.12 } }]
+    expect: { fires: [{ rule: low-sm-activity, cause: host-copies, confidence: medium }], nothingElse: true }
+  - name: slightly fewer copies are no fix
+    for: 50m
+    gpus: [{ signals: *copying, phases: [{ for: 25m }, { signals: { engineActive: 0.72, smActive: 0.65 } }] }]
+    expect: { fires: [low-sm-activity] }

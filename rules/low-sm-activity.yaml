@@ -6,13 +6,17 @@ audience: owner
 rank: 180
 window: 10m
 hides: [small-batch, memory-overreserved]
-params: { mended: 0.3, busy: 0.6, lowSm: 0.2, lowDram: 0.3 }
+params: { mended: 0.3, busy: 0.6, lowSm: 0.2, lowDram: 0.3, copying: 0.3, polling: 3000000000 }
 conditions:
   busyWithLowSm:
     all:
       - { fact: busy.p25, operator: greaterThanInclusive, value: { fact: params.busy } }
       - { fact: smActive.p90, operator: lessThan, value: { fact: params.lowSm } }
   onlyPolls: { fact: links.onlyPoll, operator: equal, value: true }
+  waitsForCopies:
+    all:
+      - { fact: links.holdUpKernels, operator: equal, value: true }
+      - { fact: copyShare.p25, operator: greaterThanInclusive, value: { fact: params.copying } }
 headline: looks busy, but its {job.gpus|GPU does|GPUs do} little
 unless:
   - when: { fact: work.meetsBenchmark, operator: equal, value: true }
@@ -38,8 +42,23 @@ unless:
         - { fact: dramActive.max, operator: lessThan, value: 0.02 }
     because: Its ranks have only just started, and move no memory, so it may yet prove to be hung.
 clears:
-  when: { fact: efficiency.mean, operator: greaterThanInclusive, value: { fact: params.mended } }
+  when:
+    all:
+      - { fact: efficiency.mean, operator: greaterThanInclusive, value: { fact: params.mended } }
+      - { fact: links.holdUpKernels, operator: equal, value: false }
 checks:
+  # An exporter's duty is a spot reading, which can exceed engine activity by chance. Only the agent gives idleShare.
+  - confidence: high
+    cause: host-copies
+    overrules: true
+    when:
+      all:
+        - { condition: waitsForCopies }
+        - { fact: idleShare.p50, operator: lessThan, value: 0.5 }
+        - { fact: busy.p25, operator: greaterThanInclusive, value: { fact: params.busy } }
+        - { fact: work.meetsBenchmark, operator: equal, value: false }
+        - { fact: job.isMidCycle, operator: equal, value: false }
+    says: Dashboards show {busy.mean} utilisation, but only {smActive.mean} of the SMs are at work.
   - confidence: medium
     when:
       all:
@@ -71,6 +90,12 @@ checks:
       the tensor cores and {powerShare.mean} of the power limit. SM activity is not measured here.
 # A rank that waits in a collective shows the same counters, so the cause is certain only where none can be waiting.
 causes:
+  - cause: host-copies
+    when: { condition: waitsForCopies }
+    headline: is waiting on copies between host and GPU
+    says: >-
+      It copies {pcieTraffic.mean} over PCIe{job.gpus|| for each GPU}. Copies count as utilisation, and for {copyShare.mean} of the time
+      no kernel runs beside them.
   - cause: small-kernels
     confidence: high
     when:
@@ -85,9 +110,16 @@ causes:
       all:
         - { condition: busyWithLowSm }
         - { not: { condition: onlyPolls } }
-        - any:
-            - { fact: job.isCoupled, operator: equal, value: false }
-            - { fact: links.allMeasured, operator: equal, value: true }
+        - { fact: job.isCoupled, operator: equal, value: false }
+    says: *small
+  # Ranks that exchange small messages through the host receive as much as those that fetch kernels, and send as little.
+  - cause: small-kernels
+    when:
+      all:
+        - { condition: busyWithLowSm }
+        - { not: { condition: onlyPolls } }
+        - { fact: links.allMeasured, operator: equal, value: true }
+        - { fact: pcieTraffic.p25, operator: lessThan, value: { fact: params.polling } }
     says: *small
 notes:
   - when: { condition: onlyPolls }
@@ -96,6 +128,21 @@ notes:
     when: { fact: job.isCoupled, operator: equal, value: true }
     says: Either its kernels are too small to fill the GPU, or its ranks wait for each other.
 fixes:
+  - group: size
+    for: [host-copies]
+    when:
+      all:
+        - { fact: memory.isPreallocated, operator: equal, value: false }
+        - { fact: memory.roomTimes, operator: greaterThanInclusive, value: 2 }
+    says: >-
+      If it offloads weights, activations or the optimizer to the host, offload less. {memory.freeBytes} of GPU memory is
+      free.
+  - group: size
+    for: [host-copies]
+    says: If it offloads weights to the host, use a larger batch, so that each copy serves more samples.
+  - group: launch
+    for: [host-copies]
+    says: Copy ahead, from pinned memory and on a stream of its own, so that kernels run meanwhile.
   - group: size
     when: { condition: onlyPolls }
     says: See whether its log still advances. If not, find where each rank stands, then restart from the last checkpoint.
@@ -144,7 +191,8 @@ fixes:
     says: Fuse the small kernels and launch them as CUDA graphs, and replace Python loops over samples with batched operations.
     paste: model = torch.compile(model, mode="reduce-overhead")
     test: pytorch/compile_model
-  - when:
+  - for: [small-kernels, unknown]
+    when:
       all:
         - { fact: memory.isPreallocated, operator: equal, value: false }
         - { not: { condition: onlyPolls } }
@@ -155,5 +203,6 @@ about:
   meaning: >-
     Duty says only that a kernel was running. Here one nearly always is, and it occupies under a fifth of the SMs while memory
     bandwidth is not the limit either. Large clusters have a median SM activity of 34% to 50%, so anything above a fifth
-    is left to the ledger.
+    is left to the ledger. On an H100 and an H200, duty also counts the time of copies between host and GPU, so a job that
+    offloads to the host can look fully busy. Engine activity leaves that time out, which tells such a job apart.
   leaveOff: For work that needs low latency more than throughput.

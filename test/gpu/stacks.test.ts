@@ -13,7 +13,7 @@ import { recording, resultOf, textOf } from './recordings.js';
 
 const table = loadFrames();
 
-describe("a workload's stacks, with its duty on an H200", () => {
+describe("a workload's stacks, with its duty on a real card", () => {
   async function judged(name) {
     const log = recording(`workloads/${name}.jsonl`);
     const { duty } = (await resultOf(log)).devices[0].mean;
@@ -26,17 +26,29 @@ describe("a workload's stacks, with its duty on an H200", () => {
     return { blamed: reading.hotspots.filter(({ share }) => share > 0.2), cause: findings[0]?.cause };
   }
 
-  it.each(['gpt_bf16', 'resnet_default_precision', 'decode_in_graph', 'heat_stencil', 'sorted_keys'])(
-    'blame no line of %s for waiting on a busy GPU',
-    async (name) => {
-      expect(await judged(name)).toEqual({ blamed: [], cause: undefined });
-    },
-  );
+  it.each([
+    'gpt_bf16',
+    'resnet_default_precision',
+    'decode_in_graph',
+    'heat_stencil',
+    'sorted_keys',
+    'llama_with_adapters',
+    'bert_fp16',
+    'jax_compiled',
+    'gravity_in_fp32',
+  ])('blame no line of %s for waiting on a busy GPU', async (name) => {
+    expect(await judged(name)).toEqual({ blamed: [], cause: undefined });
+  });
 
   it.each([
     ['resnet_no_workers', 'Photos.__getitem__', 'data-loader'],
     ['resnet_one_worker', 'Photos.__getitem__', 'data-loader'],
     ['gpt_between_sleeps', 'gpt_between_sleeps', 'slow-step'],
+    ['vit_saved_every_step', 'vit_saved_every_step', 'checkpoints'],
+    ['policy_with_cpu_environments', 'policy_with_cpu_environments', 'slow-step'],
+    ['gpt_offloaded', 'gpt_offloaded', 'host-copies'],
+    ['resnet_on_large_frames', 'train_resnet', 'host-copies'],
+    ['llama_under_accelerate', undefined, 'host-copies'],
     ['gpt_one_short_sequence', undefined, 'kernel-launches'],
   ])('of %s blame %s, for %s', async (name, where, expected) => {
     const { blamed, cause } = await judged(name);

@@ -11,6 +11,21 @@ const HEALTHY = [
   'embedding_tables',
   'sorted_keys',
   'graph_messages',
+  'llama_with_adapters',
+  'llama_long_prompt',
+  'llama_resident',
+  'llama_streamed_ahead',
+  'vit_fp16',
+  'vit_with_prefetched_frames',
+  'convnext_bf16',
+  'mobilenet_bf16',
+  'bert_fp16',
+  'jax_compiled',
+  'spectral_filter',
+  'sparse_power_iteration',
+  'nearest_neighbours',
+  'gravity_in_fp32',
+  'copies_within_the_card',
 ];
 
 /** What the agent's readings alone must give. */
@@ -18,24 +33,40 @@ const WASTEFUL = {
   gpt_fp32: 'tensor-cores-unused/fp32',
   gpt_fp32_long: 'tensor-cores-unused/fp32',
   resnet_fp32: 'tensor-cores-unused/fp32',
+  vit_fp32: 'tensor-cores-unused/fp32',
+  bert_fp32: 'tensor-cores-unused/fp32',
+  llama_streamed_from_host: 'low-sm-activity/host-copies',
+  llama_streamed_large_batch: 'low-sm-activity/host-copies',
+  gpt_activations_on_host: 'low-sm-activity/host-copies',
+  llama_under_accelerate: 'input-starvation/host-copies',
   gpt_offloaded: 'input-starvation/host-copies',
   resnet_on_large_frames: 'input-starvation/host-copies',
   resnet_no_workers: 'input-starvation/data-loader',
   resnet_one_worker: 'input-starvation/data-loader',
+  resnet_fp32_few_workers: 'input-starvation/data-loader',
+  vit_saved_every_step: 'input-starvation/storage',
+  bert_tokenised_in_loop: 'input-starvation/cpu-work',
+  bert_one_sentence: 'input-starvation/kernel-launches',
+  experts_in_python_loop: 'input-starvation/kernel-launches',
   generate_one_prompt: 'input-starvation/kernel-launches',
   mlp_eager: 'input-starvation/kernel-launches',
   mlp_compiled: 'input-starvation/kernel-launches',
   // It launches kernels too slowly, but its optimiser's fill the SMs, so only its stacks show which work on the CPU it is.
   gpt_one_short_sequence: 'input-starvation/cpu-work',
   gpt_between_sleeps: 'input-starvation/unknown',
+  lstm_between_sleeps: 'input-starvation/unknown',
+  one_long_kernel: 'low-sm-activity/small-kernels',
   lstm_long_sequence: 'low-sm-activity/small-kernels',
   tiny_kernels_in_graph: 'low-sm-activity/small-kernels',
   model_left_loaded: 'idle-gpus/unknown',
+  bert_left_on_cpu: 'idle-gpus/cpu-work',
+  // Its GPU is 1% busy.
+  jax_not_compiled: 'idle-gpus/cpu-work',
 };
 
 const asItIs = (name, kind = 'jsonl') => toldOf(recording(`workloads/${name}.${kind}`));
 
-describe('a job on an H200', () => {
+describe('a job on a real card', () => {
   it.each(HEALTHY)('is left alone when it is %s', async (name) => {
     expect(await asItIs(name)).toEqual([]);
     expect(await asItIs(name, 'csv')).toEqual([]);
@@ -49,6 +80,26 @@ describe('a job on an H200', () => {
 
   it('gets no message when its loader keeps it 70% busy', async () => {
     expect(await toldOf(composed([[35, 'resnet_many_workers']]))).toEqual([]);
+  });
+
+  it('is not told for certain that launches limit it, since environments on the CPU look the same', async () => {
+    const [{ headline, evidence, fixes }] = (await resultOf(composed([[35, 'policy_with_cpu_environments']]))).findings;
+    expect(headline).toContain('seems');
+    expect(evidence.join(' ')).toContain('or other work on that core');
+    expect(fixes.at(-1).says).toContain('environments');
+  });
+
+  it.each([
+    ['llama_streamed_large_batch', 'llama_streamed_ahead', []],
+    ['lstm_long_sequence', 'gpt_bf16', ['engineActive', 'pcieRxBytesPerSecond', 'pcieTxBytesPerSecond', 'idleShare']],
+  ])('loses its finding when it turns from %s to %s, read without %j', async (before, after, without) => {
+    const phases = [
+      [40, before],
+      [25, after],
+    ];
+    const [{ rule, toSecond }, ...others] = (await resultOf(composed(phases, without))).findings;
+    expect([rule, others]).toEqual(['low-sm-activity', []]);
+    expect(toSecond / 60).toBeLessThan(50);
   });
 
   it('keeps its finding open while attention alone uses the tensor cores, and loses it with bf16', async () => {
@@ -67,8 +118,8 @@ describe('a job on an H200', () => {
   });
 });
 
-describe('ranks on H200s, each a copy of a recording', () => {
-  const WAITS = ['nccl_wait', 'nccl_wait_8_channels', 'nccl_wait_32_channels'];
+describe('ranks on real cards, each a copy of a recording', () => {
+  const WAITS = ['nccl_wait', 'nccl_wait_8_channels', 'nccl_wait_32_channels', 'nccl_wait_in_ll', 'nccl_wait_in_ll128'];
   const four = (name) => Array(4).fill(name);
   const afterTraining = (...workloads) =>
     composed([
@@ -86,9 +137,12 @@ describe('ranks on H200s, each a copy of a recording', () => {
     expect(findings[0].evidence.join(' ')).toContain('The odd one out is GPU 2');
   });
 
-  it.each(['nccl_slow_exchange', 'lstm_long_sequence'])('are not hung when they turn to %s', async (name) => {
-    expect((await toldOf(afterTraining(...four(name)))).join()).not.toContain('hung-job');
-  });
+  it.each(['nccl_slow_exchange', 'lstm_long_sequence', 'one_long_kernel', 'llama_streamed_from_host'])(
+    'are not hung when they turn to %s',
+    async (name) => {
+      expect((await toldOf(afterTraining(...four(name)))).join()).not.toContain('hung-job');
+    },
+  );
 
   it.each(WAITS)('are not told about kernels, batches or exchanges when only %s was ever seen', async (wait) => {
     for (const gpus of [[wait], four(wait)]) {
@@ -98,10 +152,11 @@ describe('ranks on H200s, each a copy of a recording', () => {
     }
   });
 
-  it('are bound by communication when they exchange gradients, but not when they fetch kernels', async () => {
+  it('are bound by communication when they exchange gradients, but not when they fetch kernels or offload', async () => {
     expect(await toldOf(composed([[35, ...four('nccl_slow_exchange')]]))).toEqual([
       'communication-bound/communication',
     ]);
-    expect(await toldOf(composed([[35, ...four('lstm_long_sequence')]]))).toEqual(['low-sm-activity/small-kernels']);
+    expect(await toldOf(composed([[35, ...four('lstm_long_sequence')]]))).toEqual(['low-sm-activity/unknown']);
+    expect(await toldOf(composed([[35, ...four('gpt_activations_on_host')]]))).toEqual(['low-sm-activity/host-copies']);
   });
 });

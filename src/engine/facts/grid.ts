@@ -61,7 +61,8 @@ const REPORTED = Object.fromEntries(
   }),
 ) as Record<Reported, Series>;
 
-type Derived = 'busy' | 'activity' | 'efficiency' | 'powerShare' | 'cpuShare' | `${'pcie' | 'nvlink' | 'link'}Traffic`;
+type Derived =
+  'busy' | 'activity' | 'efficiency' | `${'power' | 'cpu' | 'copy'}Share` | `${'pcie' | 'nvlink' | 'link'}Traffic`;
 export type SeriesName = Reported | Derived;
 
 const DERIVED: Record<Derived, Series> = {
@@ -80,6 +81,11 @@ const DERIVED: Record<Derived, Series> = {
       of: ['cpuCoresUsed', 'cpuCoresAllowed'],
       combine: (used, allowed) => Math.min(1, used / (allowed || Number.NaN)),
     },
+  },
+  copyShare: {
+    unit: 'ratio',
+    meaning: 'duty minus engine activity, which is the share of time with a copy running and no kernel',
+    from: { of: ['duty', 'engineActive'], combine: (duty, engine) => Math.max(0, duty - engine) },
   },
   pcieTraffic: {
     unit: 'bytesPerSecond',

@@ -3,12 +3,16 @@ import { hasNvlink } from './about.js';
 import { jobFact as fact, type JobView } from './job-view.js';
 
 // Not all PCIe traffic is data. Jobs that copy nothing can receive gigabytes a second, probably their kernels, and a
-// rank that waits in NCCL polls the host. The figures are from an H200, and test/gpu has the recordings.
+// rank that waits in NCCL polls the host. The figures are from an H100 and an H200, and test/gpu has the recordings.
 
 /** Ranks that exchanged gradients sent 1.1 bytes for each that they received, and launching kernels sent about 0.1. */
 const LEAST_SENT_IN_EXCHANGE = 0.5;
-/** Each of NCCL's channels, of which there are at most 64, received 35 MB/s and sent 0.37 times as much. */
-const POLLING = { leastSent: 0.25, leastBytes: 2e7, mostBytes: 3e9, mostDram: 0.001 };
+/** In NCCL's Simple protocol each channel, of which there are at most 64, received 35 MB/s and sent 0.37 times as much. */
+const SIMPLE_POLLING = { leastSent: 0.25, leastBytes: 2e7, mostBytes: 3e9 };
+/** A rank that waits stores nothing of what it reads, and computes nothing. */
+const WAITING = { mostDram: 0.001, mostFp32: 0.0001 };
+/** Duty exceeded engine activity by 0.12 or more in jobs that waited for copies, and by under 0.01 in all others. */
+const COPYING = { leastShare: 0.2, leastBytes: 2e9 };
 const QUIET_BYTES = { nvlink: 5e7, network: 1e7 };
 
 /** The bytes that the job's GPUs send over PCIe for each that they receive. */
@@ -25,18 +29,31 @@ function carryNoExchange(view: JobView): boolean {
   );
 }
 
-function onlyPoll(view: JobView): boolean {
+/**
+ * In the LL protocols, which NCCL uses for small messages, a rank reads the whole buffer over and over. Each channel
+ * received over 5 GB/s and sent a ninth of that, as when kernels are fetched, so only the lack of work tells them apart.
+ */
+function hasPollingTraffic(view: JobView): boolean {
   const { grid } = view;
   const received = grid.of('pcieRxBytesPerSecond').mean;
+  if (received >= SIMPLE_POLLING.mostBytes) return !(grid.of('fp32Active').mean >= WAITING.mostFp32);
+  return received >= SIMPLE_POLLING.leastBytes && sentShare(view) >= SIMPLE_POLLING.leastSent;
+}
+
+function onlyPoll(view: JobView): boolean {
+  const { grid } = view;
   return (
-    received >= POLLING.leastBytes &&
-    received < POLLING.mostBytes &&
-    sentShare(view) >= POLLING.leastSent &&
-    grid.of('dramActive').mean < POLLING.mostDram &&
+    grid.of('dramActive').mean < WAITING.mostDram &&
+    hasPollingTraffic(view) &&
     !(grid.of('networkBytesPerSecond').mean >= QUIET_BYTES.network) &&
     carryNoExchange(view)
   );
 }
+
+const holdUpKernels = ({ grid }: JobView): boolean =>
+  grid.mayHave('copyShare') &&
+  grid.of('pcieTraffic').mean >= COPYING.leastBytes &&
+  grid.of('copyShare').mean >= COPYING.leastShare;
 
 export const LINK_FACTS: FactGroup<JobView> = {
   'links.allMeasured': fact('flag', 'traffic is measured on PCIe, and on NVLink unless the card has none', (view) => {
@@ -47,6 +64,11 @@ export const LINK_FACTS: FactGroup<JobView> = {
     'flag',
     'readings show that NVLink is quiet, and that the GPUs send less than half as much over PCIe as they receive',
     carryNoExchange,
+  ),
+  'links.holdUpKernels': fact(
+    'flag',
+    'readings show 2 GB/s or more on PCIe, and a copy with no kernel running for a fifth of the time or more',
+    holdUpKernels,
   ),
   'links.onlyPoll': fact(
     'flag',
