@@ -56,7 +56,7 @@ describe("a workload's stacks, with its duty on a real card", () => {
   });
 });
 
-describe('what gpu-waste run gathered on an H200', () => {
+describe('what gpu-waste run gathered on a real card', () => {
   afterEach(() => vi.useRealTimers());
 
   async function replayed(name) {
@@ -79,23 +79,16 @@ describe('what gpu-waste run gathered on an H200', () => {
     return { text, result: JSON.parse(readFileSync(result, 'utf8')) };
   }
 
-  it.each([
-    'decode_in_workers',
-    'slow_storage',
-    'slow_collate',
-    'prefetch_thread',
-    'checkpoint_every_step',
-    'log_every_step',
-    'cpu_reward',
-    'sleep_in_loop',
-    'slow_rank',
-    'jax_slow_generator',
-    'healthy_plain',
-    'healthy_workers',
-    'healthy_jax',
-  ])('gives the right line and cause for %s', async (name) => {
-    const program = [...PLANTED, ...HEALTHY].find((each) => each.name === name);
-    expect(verdictProblems(program, (await replayed(name)).result)).toEqual([]);
+  // Ranks that share a card are not healthy, so that program needs two.
+  const programs = [...PLANTED, ...HEALTHY].filter(({ name }) => name !== 'healthy_ranks');
+
+  it.each(programs)('gives the right line and cause for $name', async (program) => {
+    expect(verdictProblems(program, (await replayed(program.name)).result)).toEqual([]);
+  });
+
+  it('gives a line the samples that were torn off it as its generators yielded', async () => {
+    const { result } = await replayed('trainer_slow_callback');
+    expect(result.profile.hotspots[0].share).toBeGreaterThan(0.85);
   });
 
   it('takes neither the imports nor a steady 5% of duty for long gaps', async () => {

@@ -137,12 +137,15 @@ describe('ranks on real cards, each a copy of a recording', () => {
     expect(findings[0].evidence.join(' ')).toContain('The odd one out is GPU 2');
   });
 
-  it.each(['nccl_slow_exchange', 'lstm_long_sequence', 'one_long_kernel', 'llama_streamed_from_host'])(
-    'are not hung when they turn to %s',
-    async (name) => {
-      expect((await toldOf(afterTraining(...four(name)))).join()).not.toContain('hung-job');
-    },
-  );
+  it.each([
+    'nccl_slow_exchange',
+    'lstm_long_sequence',
+    'nccl_small_exchanges',
+    'one_long_kernel',
+    'llama_streamed_from_host',
+  ])('are not hung when they turn to %s', async (name) => {
+    expect((await toldOf(afterTraining(...four(name)))).join()).not.toContain('hung-job');
+  });
 
   it.each(WAITS)('are not told about kernels, batches or exchanges when only %s was ever seen', async (wait) => {
     for (const gpus of [[wait], four(wait)]) {
@@ -150,6 +153,12 @@ describe('ranks on real cards, each a copy of a recording', () => {
       const told = findings.map(({ rule, cause, fixes }) => `${rule}/${cause} ${fixes.map(({ says }) => says)}`).join();
       expect(told).not.toMatch(/small-kernels|batch|communication|overreserved|CUDA graphs/);
     }
+  });
+
+  it('are not told that their kernels are too small when they exchange small messages', async () => {
+    const [{ cause, evidence }] = (await resultOf(composed([[35, ...four('nccl_small_exchanges')]]))).findings;
+    expect(cause).toBe('unknown');
+    expect(evidence.join(' ')).toContain('or its ranks wait for each other');
   });
 
   it('are bound by communication when they exchange gradients, but not when they fetch kernels or offload', async () => {

@@ -3,6 +3,7 @@ import { Codebase } from './codebase.js';
 import type { Frame, Stack } from './folded.js';
 import { bareName, type FrameTable } from './frames.js';
 import { countOf, type Sample, sampleOf, shareOf } from './meaning.js';
+import { beginsAtProgram, withTornMended } from './torn.js';
 
 export interface Process {
   /** The PIDs from the sampled process down to this one. */
@@ -26,14 +27,12 @@ export function withoutParent(stack: Stack): Stack {
 }
 
 const isStarted = ({ frames }: Stack): boolean => isBootstrap(frames[0], /threading\.py$/);
-const isProgram = ({ frames }: Stack): boolean =>
-  /^(<module>|_run_module_as_main|_bootstrap)$/.test(bareName(frames[0]?.function ?? ''));
 
 /** The main thread's stacks, and each other thread's. Without names, a thread is known by how its stack begins. */
 export function threadsOf(stacks: readonly Stack[]): { main: Stack[]; others: Stack[][] } {
   const tests = [
     ({ thread }: Stack) => thread?.name === 'MainThread',
-    (stack: Stack) => !isStarted(stack) && isProgram(stack),
+    (stack: Stack) => !isStarted(stack) && beginsAtProgram(stack),
     (stack: Stack) => !isStarted(stack),
   ];
   const isMain = tests.find((test) => stacks.some(test)) ?? (() => false);
@@ -50,7 +49,8 @@ const drives = ({ phase, activity, isCertain }: Sample): boolean =>
 export function processesOf(all: readonly Stack[], codebase: Codebase, read: (stack: Stack) => Sample): Process[] {
   const processes = [...groupBy(all, (stack) => stack.processes.join()).values()].map((stacks): Process => {
     const own = stacks.map(withoutParent);
-    const { main, others } = threadsOf(own);
+    const sampled = threadsOf(own);
+    const [main = [], ...others] = [sampled.main, ...sampled.others].map((thread) => withTornMended(thread, codebase));
     const threads = [main, ...others].map((thread) => thread.map(read));
     // Ray Train, and programs with a server in their main thread, train in another one.
     const driver = threads.find((samples) => samples.some((sample) => drives(sample) && sample.line));

@@ -259,3 +259,31 @@ describe('ranks', () => {
 it('judges nothing from a few samples', () => {
   expect(say(read([[`${SAVE} 5`]]))).toContain('too few to judge');
 });
+
+describe('a stack whose outer frames were lost', () => {
+  const onMain = (...lines: string[]) => read([lines.map((line) => `thread (1): MainThread;${line}`)]);
+  const ENCODE = (line: number) => `_iterencode (json/encoder.py:${line})`;
+  const dumping = (line: number) => `${at(line)};dump (json/__init__.py:1);${ENCODE(1)}`;
+  const shares = ({ hotspots }) => hotspots.map(({ line, share }) => [line, share]);
+
+  it('counts with the commonest whole stack that passes through its function', () => {
+    const reading = onMain(...training, `${dumping(30)} 5`, `${dumping(31)} 15`, `${ENCODE(2)} 50`);
+    expect(shares(reading)).toEqual([
+      [31, 0.65],
+      [30, 0.05],
+    ]);
+    expect(reading.samples).toBe(100);
+  });
+
+  it('blames no line if no whole stack passes through it', () => {
+    expect(onMain(...training, `${ENCODE(2)} 70`)).toMatchObject({ hotspots: [], phases: { other: 0.7 } });
+  });
+
+  it("keeps a line of the owner's that it still has", () => {
+    const reading = onMain(...training, `${at(9)};rows (a.py:3) 20`, 'rows (a.py:8) 50');
+    expect(shares(reading)).toEqual([
+      [8, 0.5],
+      [3, 0.2],
+    ]);
+  });
+});
