@@ -59,7 +59,7 @@ export class Agents {
   private readonly unprepared = new Map<number, Set<Agent>>();
 
   constructor(
-    private readonly site: Site,
+    private readonly site: Pick<Site, 'body'> & { nodes: unknown[] },
     private readonly target: Target,
     private readonly totals: Counts,
   ) {
@@ -71,6 +71,11 @@ export class Agents {
       this.schedule({ serial, keepsConnection, reportedUntil, terms: {}, next: { dueAt, until: Math.floor(dueAt) } });
     }
     setInterval(() => this.prepareSome(), 1);
+  }
+
+  /** How many agents the service has told to hold their reports back. */
+  get slowlyPaced(): number {
+    return [...this.due.values()].flat().filter(({ terms }) => (terms.pace?.every ?? 0) > REPORT_SECONDS).length;
   }
 
   private schedule(agent: Agent): void {

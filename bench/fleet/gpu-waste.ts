@@ -8,7 +8,7 @@ import { SIGNING_SECRET, timeCommand } from './receivers.js';
 import { CLUSTER, type Feed, type Flagged, REPORT_SECONDS } from './site.js';
 import type { Setting, System } from './system.js';
 
-const AGENT_TOKEN = 'agent-token-for-benchmarks';
+export const AGENT_TOKEN = 'agent-token-for-benchmarks';
 const DURABLE = ['--appendonly', 'yes', '--appendfsync', 'always'];
 const HISTORY = new URL('history.ts', import.meta.url);
 
@@ -25,6 +25,22 @@ export async function findingsAt(url: string): Promise<Flagged[]> {
   return found;
 }
 
+/** Release 1.0.0 takes this config and this environment too. */
+export const serviceConfig = (folder: string, port: number, slackPort: number) => ({
+  listen: `127.0.0.1:${port}`,
+  dataDir: join(folder, 'data'),
+  owners: { emailDomain: 'example.org' },
+  notify: { quietHours: 'off' },
+  slack: { oncallChannel: 'C0123456789', listen: `127.0.0.1:${slackPort}` },
+});
+
+export const serviceEnv = (receivers: string): NodeJS.ProcessEnv => ({
+  GPU_WASTE_AGENT_TOKEN: AGENT_TOKEN,
+  SLACK_API_URL: `http://${receivers}/api/`,
+  SLACK_BOT_TOKEN: 'xoxb-for-benchmarks',
+  SLACK_SIGNING_SECRET: SIGNING_SECRET,
+});
+
 /** Starts the built `gpu-waste serve` with every default, on a store that already holds the last hour. */
 export async function startGpuWaste(store: StoreKind, feed: Feed, setting: Setting): Promise<System> {
   const { name, folder, shape, exporters, receivers, fleet, options } = setting;
@@ -32,12 +48,8 @@ export async function startGpuWaste(store: StoreKind, feed: Feed, setting: Setti
   const [port, slackPort] = [await freePort(), await freePort()];
   const targets = exporters.map((address) => `http://${address}/${name}`);
   const config = {
-    listen: `127.0.0.1:${port}`,
-    dataDir: join(folder, 'data'),
+    ...serviceConfig(folder, port, slackPort),
     evaluateEvery: `${options.evaluateEvery}s`,
-    owners: { emailDomain: 'example.org' },
-    notify: { quietHours: 'off' },
-    slack: { oncallChannel: 'C0123456789', listen: `127.0.0.1:${slackPort}` },
     sources: { exporters: feed === 'scraped' ? [{ cluster: CLUSTER, targets, every: `${REPORT_SECONDS}s` }] : [] },
   };
   const configFile = join(folder, 'gpu-waste.yaml');
@@ -49,10 +61,7 @@ export async function startGpuWaste(store: StoreKind, feed: Feed, setting: Setti
     const profiling = options.profile ? ['--cpu-prof', `--cpu-prof-name=${profileName}.cpuprofile`] : [];
     const service = new Program([process.execPath, ...profiling, builtProgram, 'serve', '--config', file], {
       ...env,
-      GPU_WASTE_AGENT_TOKEN: AGENT_TOKEN,
-      SLACK_API_URL: `http://${receivers}/api/`,
-      SLACK_BOT_TOKEN: 'xoxb-for-benchmarks',
-      SLACK_SIGNING_SECRET: SIGNING_SECRET,
+      ...serviceEnv(receivers),
     });
     return service.until((output) => /listening on/.test(output));
   };

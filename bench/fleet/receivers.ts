@@ -7,6 +7,7 @@ import { OWNERS } from './site.js';
 export const SIGNING_SECRET = 'signing-secret-for-benchmarks';
 
 const memberId = (owner: number): string => `U${String(owner).padStart(8, '0')}`;
+export const directChannel = (owner: number): string => `D${memberId(owner)}`;
 const members = Array.from({ length: OWNERS }, (_, serial) => ({
   id: memberId(serial + 1),
   name: `user${serial + 1}`,
@@ -22,10 +23,11 @@ const ANSWERS: Record<string, (form: URLSearchParams) => object> = {
 };
 
 /** Stands in for Slack's Web API and for Alertmanager, and accepts whatever it is sent. Resolves to its address. */
-export async function startReceivers(): Promise<string> {
+export async function startReceivers(onMessage?: (channel: string) => void): Promise<string> {
   const server = createServer({ keepAliveTimeout: 0 }, async (request, response) => {
     const body = await text(request).catch(() => '');
     const [method, form] = [request.url?.split('/').at(-1) ?? '', new URLSearchParams(body)];
+    if (method === 'chat.postMessage') onMessage?.(form.get('channel') ?? '');
     const answer = ANSWERS[method]?.(form);
     response.setHeader('content-type', 'application/json').end(JSON.stringify({ ok: true, ...answer }));
   });

@@ -11,8 +11,8 @@ import { randomJobs } from '../shared/population.js';
 export const CLUSTER = 'bench';
 export const REPORT_SECONDS = 15;
 export const OWNERS = 1000;
+export const GPUS_ON_NODE = 8;
 
-const GPUS_ON_NODE = 8;
 const JOB_SECONDS = 4 * 3600;
 const PLANTED_EVERY = 32;
 const PLANTED = [
