@@ -83,9 +83,10 @@ unless:
         - { fact: linkTraffic.p90, operator: greaterThanInclusive, value: { fact: params.quietLinks } }
         - { condition: noOddRankOrPowerFall }
         - { not: { condition: neverLoadedAModel } }
+        - { fact: ranks.computeNothing, operator: equal, value: false }
     because: >-
-      Its PCIe traffic may only be polling, but without an odd rank, a fall in power or empty GPUs, it may also be that of
-      tiny kernels.
+      Its PCIe traffic may only be polling, but without an odd rank, a fall in power, empty GPUs or readings that show no
+      arithmetic, it may also be that of tiny kernels.
   - when:
       all:
         - { fact: writeBytesPerSecond.p50, operator: greaterThanInclusive, value: 20000000 }

@@ -59,6 +59,23 @@ cases:
     for: 22m
     gpus: [{ signals: { <<: *starved, pcieRxBytesPerSecond: 8e9 } }]
     expect: { fires: [{ rule: input-starvation, cause: host-copies, says: [non_blocking] }] }
+  - name: ranks that exchange gradients over PCIe between their waits for the loader
+    for: 22m
+    gpus:
+      - count: 4
+        signals:
+          <<: *starved
+          engineActive: [0.38, 0.45, 0.41]
+          pcieRxBytesPerSecond: 3e9
+          pcieTxBytesPerSecond: 3e9
+          cpuCoresAllowed: 12
+          cpuCoresUsed: 2
+          readBytesPerSecond: 4e7
+    expect: { fires: [{ rule: input-starvation, cause: data-loader }] }
+  - name: ranks whose copies show as duty without kernels
+    for: 22m
+    gpus: [{ count: 4, signals: { <<: *starved, engineActive: 0.2, smActive: 0.15, pcieRxBytesPerSecond: 8e9 } }]
+    expect: { fires: [{ rule: input-starvation, cause: host-copies }] }
   - name: reinforcement learning is judged over whole cycles, and gets no DataLoader advice
     for: 55m
     job: { hints: [rl, pytorch] }

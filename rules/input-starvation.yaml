@@ -251,8 +251,12 @@ causes:
         - { condition: coreAtWork }
         - { condition: hasNoLoader }
     headline: *cpuWork
+  # The traffic of ranks may be their exchanges, or their polling while they wait for one another.
   - cause: host-copies
-    when: { condition: heavyCopies }
+    when:
+      all:
+        - { condition: heavyCopies }
+        - { fact: job.isCoupled, operator: equal, value: false }
     headline: *copies
   - cause: data-loader
     when:

@@ -147,11 +147,22 @@ describe('ranks on real cards, each a copy of a recording', () => {
     expect((await toldOf(afterTraining(...four(name)))).join()).not.toContain('hung-job');
   });
 
-  it.each(WAITS)('are not told about kernels, batches or exchanges when only %s was ever seen', async (wait) => {
+  it.each(WAITS)('are hung when only %s was ever seen', async (wait) => {
+    expect(await toldOf(composed([[35, ...four(wait)]]))).toEqual(['hung-job/stuck-collective']);
+  });
+
+  it.each(['tiny_kernels_in_graph', 'lstm_long_sequence', 'one_long_kernel', 'nccl_small_exchanges'])(
+    'are not hung when only %s was ever seen',
+    async (name) => {
+      expect((await toldOf(composed([[35, ...four(name)]]))).join()).toMatch(/^low-sm-activity\/[a-z-]+$/);
+    },
+  );
+
+  it.each(WAITS)('are not told about kernels, batches or exchanges when %s cannot be called a hang', async (wait) => {
     for (const gpus of [[wait], four(wait)]) {
-      const { findings } = await resultOf(composed([[35, ...gpus]]));
+      const { findings } = await resultOf(composed([[35, ...gpus]], ['fp32Active']));
       const told = findings.map(({ rule, cause, fixes }) => `${rule}/${cause} ${fixes.map(({ says }) => says)}`).join();
-      expect(told).not.toMatch(/small-kernels|batch|communication|overreserved|CUDA graphs/);
+      expect(told).not.toMatch(/hung-job|small-kernels|batch|communication|overreserved|CUDA graphs/);
     }
   });
 

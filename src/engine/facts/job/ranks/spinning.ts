@@ -1,4 +1,4 @@
-import { mean, median, sorted } from '../../../../util/statistics.js';
+import { highest, mean, median, sorted } from '../../../../util/statistics.js';
 import { IDLE_LEVEL } from '../../../telemetry/activity.js';
 import type { FactGroup } from '../../fact.js';
 import type { GridRow } from '../../grid.js';
@@ -17,6 +17,8 @@ const STILL = 0.03;
 const CONTEXT_BYTES = 2.5e9;
 /** A rank whose power is this far from the others' is doing something else. */
 const OTHER_POWER = 0.2;
+/** Ranks that waited in NCCL read 0, and the tiniest kernels that were recorded read twice this. */
+const NO_ARITHMETIC = 0.0001;
 
 interface Spin {
   spinning: GridRow[];
@@ -62,6 +64,14 @@ export const SPINNING_FACTS: FactGroup<JobView> = {
     'flag',
     'memory is measured, and no rank has held more than a CUDA context needs',
     (_, { run, context }) => (lifePeak(run, 'memoryBytes', context) ?? Number.NaN) < CONTEXT_BYTES,
+  ),
+  'ranks.computeNothing': ranks(
+    'flag',
+    'the FP32 units and the tensor cores are measured, and show no work on any rank',
+    (_, { grid }) =>
+      (['fp32Active', 'tensorActive'] as const).every(
+        (name) => grid.of(name).covered && highest(grid.of(name).byRow) < NO_ARITHMETIC,
+      ),
   ),
   'ranks.active': ranks('number', 'ranks that are neither spinning nor idle', (it) => it.active),
   'ranks.spinningPowerShare': ranks(
