@@ -78,6 +78,17 @@ describe('a job on a real card', () => {
     expect(await toldOf(composed([[35, name]]))).toEqual([told]);
   });
 
+  it.each(['llama_streamed_from_host', 'gpt_activations_on_host'])(
+    'gets one finding for %s after an idle start',
+    async (name) => {
+      const log = composed([
+        [3, 'model_left_loaded'],
+        [45, name],
+      ]);
+      expect(await toldOf(log)).toEqual(['low-sm-activity/host-copies']);
+    },
+  );
+
   it('gets no message when its loader keeps it 70% busy', async () => {
     expect(await toldOf(composed([[35, 'resnet_many_workers']]))).toEqual([]);
   });

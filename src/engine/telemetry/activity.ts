@@ -24,6 +24,7 @@ const LARGEST_LIMIT_WATTS = 1000;
 
 // An exporter's duty is a spot reading, so a bursty job reads 0 in some minutes and 1 in others.
 const DUTY = signalId('duty');
+const ENGINE = signalId('engineActive');
 export const SPOT_ERROR = 0.1;
 /** For how many minutes a duty of 0 may be chance. Under load, a stuck counter cannot fill a window in that time. */
 const CHANCE_MINUTES = { underLoad: 5, underLightLoad: 20 };
@@ -61,10 +62,16 @@ function workingWatts({ powerLimitWatts, card }: Device): number {
   return Math.min(WORKING_POWER * limit, aboveIdle);
 }
 
-function dutyWasLately(device: Device, minute: number, minutes: number, least: number, most: number): boolean {
+type MinuteTest = (device: Device, minute: number) => boolean;
+
+const hadDuty: MinuteTest = (device, minute) => device.read(DUTY, minute) >= TRACE;
+/** Copies between host and GPU also lift duty above engine activity, but only a spot reading falls below it. */
+const dutyReadLow: MinuteTest = (device, minute) =>
+  device.read(DUTY, minute) <= device.read(ENGINE, minute) - SPOT_ERROR;
+
+function wasLately(device: Device, minute: number, minutes: number, test: MinuteTest): boolean {
   for (let back = 1; back <= minutes; back++) {
-    const duty = device.read(DUTY, minute - back);
-    if (!(duty >= least && duty <= most)) continue;
+    if (!test(device, minute - back)) continue;
     activity.lookedBack = back;
     return true;
   }
@@ -77,12 +84,12 @@ function dutyWasLately(device: Device, minute: number, minutes: number, least: n
 function despiteSpotDuty(device: Device, minute: number, duty: number, engine: number, load: number): number {
   if (engine > 0) {
     const readsHigh = duty > engine + SPOT_ERROR;
-    const wasLow = readsHigh && dutyWasLately(device, minute, CHANCE_MINUTES.underLightLoad, 0, engine - SPOT_ERROR);
+    const wasLow = readsHigh && wasLately(device, minute, CHANCE_MINUTES.underLightLoad, dutyReadLow);
     return wasLow ? engine : Number.NaN;
   }
   if (duty !== 0 || !(load >= IDLE_LEVEL)) return Number.NaN;
   const minutes = load < LIGHT_LOAD ? CHANCE_MINUTES.underLightLoad : CHANCE_MINUTES.underLoad;
-  return dutyWasLately(device, minute, minutes, TRACE, 1) ? 0 : Number.NaN;
+  return wasLately(device, minute, minutes, hadDuty) ? 0 : Number.NaN;
 }
 
 // These are reused to avoid garbage, because `readActivity` runs for every device and minute.
