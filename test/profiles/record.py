@@ -42,6 +42,18 @@ def wait_until_warm(program, output, ranks):
         seen += more
 
 
+def sample(folder, program, jobs):
+    samplers = [
+        subprocess.Popen(
+            [*PY_SPY, *options, "-d2", "-r50", f"-p{job.pid}", f"-o{folder}/{program.stem}.{rank}.{suffix}"],
+            stdout=subprocess.DEVNULL,
+        )
+        for rank, job in enumerate(jobs)
+        for suffix, options in FORMS.items()
+    ]
+    return {sampler.wait() for sampler in samplers} == {0}
+
+
 def record(folder, program, ranks):
     output, write_end = os.pipe()
     shared = {"WORLD_SIZE": str(ranks), "RENDEZVOUS": f"file://{folder}/{program.stem}.store", "TMPDIR": str(folder)}
@@ -56,15 +68,8 @@ def record(folder, program, ranks):
     try:
         wait_until_warm(program, output, ranks)
         time.sleep(0.2)
-        samplers = [
-            subprocess.Popen(
-                [*PY_SPY, *options, "-d2", "-r50", f"-p{job.pid}", f"-o{folder}/{program.stem}.{rank}.{suffix}"],
-                stdout=subprocess.DEVNULL,
-            )
-            for rank, job in enumerate(jobs)
-            for suffix, options in FORMS.items()
-        ]
-        if any([sampler.wait() for sampler in samplers]):  # noqa: C419 (each must be waited for)
+        # Without pausing a program, py-spy now and then fails to find its interpreter.
+        if not any(sample(folder, program, jobs) for _ in range(2)):
             sys.exit(f"py-spy could not sample {program.name}")
     finally:
         for job in jobs:
