@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { fixFor } from '../../src/cli/run/fix.js';
-import { windowsToJudge } from '../../src/cli/run/sampler.js';
+import { partToJudge } from '../../src/cli/run/sampler.js';
 import { parseFolded } from '../../src/engine/profiles/folded.js';
 import { readStacks } from '../../src/engine/profiles/reading.js';
 import { loadFrames } from '../../src/inputs/profiles/frames.js';
@@ -162,10 +162,10 @@ describe('the verdict of gpu-waste run', () => {
     const imports = '<module> (a.py:1);_find_and_load (<frozen importlib._bootstrap>:1) 50';
     const works = `${loads}\n${waits}`;
     const judged = (...texts: string[]) =>
-      windowsToJudge(
+      partToJudge(
         texts.map((text, from) => ({ from, stacks: parseFolded(text) })),
         table,
-      ).map(({ from }) => from);
+      ).windows.map(({ from }) => from);
     expect(judged(imports, works, works, works)).toEqual([1, 2, 3]);
     expect(judged(imports, works, loads, loads, works)).toEqual([2, 3]);
   });

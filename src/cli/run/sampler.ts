@@ -53,11 +53,14 @@ export async function sampleRun(
   return { windows, problem };
 }
 
-/** Which stacks are of the start-up, and the position of the first window that has next to none of them. */
-function startUpIn(
-  windows: readonly Window[],
-  table: FrameTable,
-): { isStartUp(stack: Stack): boolean; steady: number } {
+interface JudgedPart {
+  windows: Window[];
+  /** When the start-up was over, if the stacks show one and at least a whole window follows it. */
+  endOfStartUp?: number;
+}
+
+/** The run after its start-up, which every program has and which says nothing of how it goes on. */
+function afterStartUp(windows: readonly Window[], table: FrameTable): JudgedPart {
   const codebase = new Codebase(
     table,
     windows.flatMap(({ stacks }) => stacks),
@@ -65,28 +68,19 @@ function startUpIn(
   const isStartUp = (stack: Stack): boolean =>
     withoutParent(stack).frames.some((frame) => codebase.entryOf(frame)?.activity === 'startup');
   const steady = windows.findIndex(({ stacks }) => countOf(stacks.filter(isStartUp)) < 0.005 * countOf(stacks));
-  return { isStartUp, steady };
-}
-
-/** When the start-up was over, if the stacks show one and at least a whole window follows it. */
-export function endOfStartUp(windows: readonly Window[], table: FrameTable): number | undefined {
-  const { steady } = startUpIn(windows, table);
-  return steady > 0 && steady < windows.length - 1 ? windows[steady]?.from : undefined;
-}
-
-/** The run after its start-up, which every program has and which says nothing of how it goes on. */
-function afterStartUp(windows: readonly Window[], table: FrameTable): Window[] {
-  const { isStartUp, steady } = startUpIn(windows, table);
-  if (steady >= 0 && steady < windows.length - 1) return windows.slice(steady);
+  if (steady >= 0 && steady < windows.length - 1)
+    return { windows: windows.slice(steady), endOfStartUp: steady > 0 ? windows[steady]?.from : undefined };
   // The last window may be a short one, in which the program was already ending.
-  return windows.slice(-2).map(({ from, stacks }) => ({ from, stacks: stacks.filter((stack) => !isStartUp(stack)) }));
+  const last = windows.slice(-2);
+  return { windows: last.map(({ from, stacks }) => ({ from, stacks: stacks.filter((stack) => !isStartUp(stack)) })) };
 }
 
 /** A run that hung in the end is judged by its hang, and any other by all that follows its start-up. */
-export function windowsToJudge(windows: readonly Window[], table: FrameTable): Window[] {
+export function partToJudge(windows: readonly Window[], table: FrameTable): JudgedPart {
   // In the very last window the program may already have been ending.
   const late = windows.slice(-3, -1);
   const isHung =
     late.length === 2 && readStacks(ranksOf([late.flatMap(({ stacks }) => stacks)], table), table).stoodStill;
-  return isHung ? late : afterStartUp(windows, table);
+  const part = afterStartUp(windows, table);
+  return isHung ? { ...part, windows: late } : part;
 }

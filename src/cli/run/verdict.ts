@@ -1,6 +1,5 @@
 import { writeFileSync } from 'node:fs';
 import type { Stack } from '../../engine/profiles/folded.js';
-import type { FrameTable } from '../../engine/profiles/frames.js';
 import { readStacks } from '../../engine/profiles/reading.js';
 import { FEWEST_SAMPLES } from '../../engine/profiles/sentences.js';
 import { loadFrames } from '../../inputs/profiles/frames.js';
@@ -14,7 +13,7 @@ import { pidsOf, ranksOf, writeFlameGraph } from '../profile/ranks.js';
 import { readingParagraphs } from '../profile/text.js';
 import { dutiesOf, judgeRecording } from './counters.js';
 import { fixFor } from './fix.js';
-import { endOfStartUp, type Window, windowsToJudge } from './sampler.js';
+import { partToJudge, type Window } from './sampler.js';
 
 export interface RunOptions {
   gpus?: string;
@@ -43,8 +42,8 @@ const LONGEST_WITHOUT_GRACE = 11 * MINUTE;
 /** The loggers need this long to give enough samples to judge. */
 const SHORTEST_JUDGED = 7;
 
-function startUpSeconds({ windows, startedAt, seconds }: Watched, table: FrameTable): number | undefined {
-  const startUp = (endOfStartUp(windows, table) ?? Number.NaN) - startedAt / 1000;
+function startUpSeconds({ startedAt, seconds }: Watched, endOfStartUp = Number.NaN): number | undefined {
+  const startUp = endOfStartUp - startedAt / 1000;
   return seconds < LONGEST_WITHOUT_GRACE && seconds - startUp >= SHORTEST_JUDGED ? startUp : undefined;
 }
 
@@ -58,11 +57,11 @@ export async function verdictOn(watched: Watched, options: RunOptions): Promise<
   const { log, hasRecorder, problem = TOO_SHORT } = watched;
   const notes: string[] = [];
   const table = loadFrames(options.frames);
-  const windows = windowsToJudge(watched.windows, table);
+  const { windows, endOfStartUp } = partToJudge(watched.windows, table);
   const stacks = windows.flatMap((window) => window.stacks);
   const framework = frameworkOf(stacks);
   const visible = process.env.CUDA_VISIBLE_DEVICES;
-  const part = { gpus: options.gpus, startUp: startUpSeconds(watched, table) };
+  const part = { gpus: options.gpus, startUp: startUpSeconds(watched, endOfStartUp) };
 
   let noCounters = hasRecorder ? TOO_SHORT : 'neither gpu-waste-agent nor nvidia-smi could read a GPU';
   const counters = await judgeRecording(log, visible, part).catch((error) => {
