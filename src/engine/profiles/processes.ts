@@ -3,7 +3,7 @@ import { Codebase } from './codebase.js';
 import type { Frame, Stack } from './folded.js';
 import { bareName, type FrameTable } from './frames.js';
 import { countOf, type Sample, sampleOf, shareOf } from './meaning.js';
-import { beginsAtProgram, withTornMended } from './torn.js';
+import { attributeTornStacks, beginsAtProgram } from './torn.js';
 
 export interface Process {
   /** The PIDs from the sampled process down to this one. */
@@ -50,7 +50,9 @@ export function processesOf(all: readonly Stack[], codebase: Codebase, read: (st
   const processes = [...groupBy(all, (stack) => stack.processes.join()).values()].map((stacks): Process => {
     const own = stacks.map(withoutParent);
     const sampled = threadsOf(own);
-    const [main = [], ...others] = [sampled.main, ...sampled.others].map((thread) => withTornMended(thread, codebase));
+    const [main = [], ...others] = [sampled.main, ...sampled.others].map((thread) =>
+      attributeTornStacks(thread, codebase),
+    );
     const threads = [main, ...others].map((thread) => thread.map(read));
     // Ray Train, and programs with a server in their main thread, train in another one.
     const driver = threads.find((samples) => samples.some((sample) => drives(sample) && sample.line));

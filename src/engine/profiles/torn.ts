@@ -14,7 +14,7 @@ const functionKey = (frame: Frame | undefined): string => `${frame?.function} ${
  * Counts each torn stack of a thread with the commonest whole one that passes through its outermost function. One that
  * still has a line of the owner's stays as it is, and so does one that no whole stack explains. The whole ones come first.
  */
-export function withTornMended(thread: readonly Stack[], codebase: Codebase): Stack[] {
+export function attributeTornStacks(thread: readonly Stack[], codebase: Codebase): Stack[] {
   const whole = thread.filter(beginsAtProgram).map((stack) => ({ ...stack }));
   const torn = thread.filter((stack) => !beginsAtProgram(stack));
   if (torn.length === 0) return whole;

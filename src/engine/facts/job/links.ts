@@ -1,6 +1,7 @@
 import type { FactGroup } from '../fact.js';
 import { hasNvlink } from './about.js';
 import { jobFact as fact, type JobView } from './job-view.js';
+import { NO_ARITHMETIC } from './ranks/spinning.js';
 
 // Not all PCIe traffic is data. Jobs that copy nothing can receive gigabytes a second, probably their kernels, and a
 // rank that waits in NCCL polls the host. The figures are from an H100 and an H200, and test/gpu has the recordings.
@@ -9,8 +10,8 @@ import { jobFact as fact, type JobView } from './job-view.js';
 const LEAST_SENT_IN_EXCHANGE = 0.5;
 /** In NCCL's Simple protocol each channel, of which there are at most 64, received 35 MB/s and sent 0.37 times as much. */
 const SIMPLE_POLLING = { leastSent: 0.25, leastBytes: 2e7, mostBytes: 3e9 };
-/** A rank that waits stores nothing of what it reads, and computes nothing. */
-const WAITING = { mostDram: 0.001, mostFp32: 0.0001 };
+/** A rank that waits stores nothing of what it reads. */
+const MOST_DRAM_IN_WAIT = 0.001;
 /** Duty exceeded engine activity by 0.12 or more in jobs that waited for copies, and by under 0.01 in all others. */
 const COPYING = { leastShare: 0.2, leastBytes: 2e9 };
 const QUIET_BYTES = { nvlink: 5e7, network: 1e7 };
@@ -36,14 +37,14 @@ function carryNoExchange(view: JobView): boolean {
 function hasPollingTraffic(view: JobView): boolean {
   const { grid } = view;
   const received = grid.of('pcieRxBytesPerSecond').mean;
-  if (received >= SIMPLE_POLLING.mostBytes) return !(grid.of('fp32Active').mean >= WAITING.mostFp32);
+  if (received >= SIMPLE_POLLING.mostBytes) return !(grid.of('fp32Active').mean >= NO_ARITHMETIC);
   return received >= SIMPLE_POLLING.leastBytes && sentShare(view) >= SIMPLE_POLLING.leastSent;
 }
 
 function onlyPoll(view: JobView): boolean {
   const { grid } = view;
   return (
-    grid.of('dramActive').mean < WAITING.mostDram &&
+    grid.of('dramActive').mean < MOST_DRAM_IN_WAIT &&
     hasPollingTraffic(view) &&
     !(grid.of('networkBytesPerSecond').mean >= QUIET_BYTES.network) &&
     carryNoExchange(view)
@@ -51,9 +52,7 @@ function onlyPoll(view: JobView): boolean {
 }
 
 const holdUpKernels = ({ grid }: JobView): boolean =>
-  grid.mayHave('copyShare') &&
-  grid.of('pcieTraffic').mean >= COPYING.leastBytes &&
-  grid.of('copyShare').mean >= COPYING.leastShare;
+  grid.of('pcieTraffic').mean >= COPYING.leastBytes && grid.of('copyShare').mean >= COPYING.leastShare;
 
 export const LINK_FACTS: FactGroup<JobView> = {
   'links.allMeasured': fact('flag', 'traffic is measured on PCIe, and on NVLink unless the card has none', (view) => {

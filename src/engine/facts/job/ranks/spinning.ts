@@ -18,7 +18,7 @@ const CONTEXT_BYTES = 2.5e9;
 /** A rank whose power is this far from the others' is doing something else. */
 const OTHER_POWER = 0.2;
 /** Ranks that waited in NCCL read 0, and the tiniest kernels that were recorded read twice this. */
-const NO_ARITHMETIC = 0.0001;
+export const NO_ARITHMETIC = 0.0001;
 
 interface Spin {
   spinning: GridRow[];
