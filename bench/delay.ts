@@ -1,7 +1,6 @@
 // Times the way from waste to its DM in real time, in this build and in earlier ones, side by side on one paced fleet.
 // npm run bench:delay -- [--gpus 2048] [--against COMMIT,...]
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
@@ -13,7 +12,7 @@ import { type Onset, TurningSite, WASTES } from './fleet/onsets.js';
 import { directChannel, startReceivers } from './fleet/receivers.js';
 import { builtProgram } from './shared/built.js';
 import { positiveInteger } from './shared/options.js';
-import { freePort, hardware, Program } from './shared/processes.js';
+import { freePort, hardware, Program, scratchFolder } from './shared/processes.js';
 import { builtRelease, RELEASE } from './shared/release.js';
 
 const HISTORY_MINUTES = 40;
@@ -30,8 +29,7 @@ const { gpus, against } = new Command('bench:delay')
 const earlierPrograms = against.map((commit) => builtRelease(commit));
 const now = (): number => Math.floor(Date.now() / 1000);
 const site = new TurningSite(gpus, now() - HEAD_START);
-const root = mkdtempSync(join(tmpdir(), 'gpu-waste-bench-'));
-process.on('exit', () => rmSync(root, { recursive: true, force: true, maxRetries: 5 }));
+const root = scratchFolder();
 
 async function postHistory(port: number, until: number): Promise<void> {
   const headers = { authorization: `Bearer ${AGENT_TOKEN}`, 'content-type': 'application/json' };

@@ -2,8 +2,7 @@
 // npm run bench -- [--gpus 16384] [--jobs GPUS/4] [--systems embedded,prometheus] [--seconds 300] [--json] [--profile]
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
@@ -15,7 +14,7 @@ import { startReceivers } from './fleet/receivers.js';
 import { type Feed, type Flagged, OWNERS, REPORT_SECONDS, Site } from './fleet/site.js';
 import type { Setting, System } from './fleet/system.js';
 import { positiveInteger, seconds, someOf } from './shared/options.js';
-import { diskBytes, hardware, Meter } from './shared/processes.js';
+import { diskBytes, hardware, Meter, scratchFolder } from './shared/processes.js';
 
 interface Entry {
   scrapes: boolean;
@@ -93,8 +92,7 @@ async function soon(check: () => Promise<boolean>): Promise<boolean> {
   return false;
 }
 
-const root = mkdtempSync(join(tmpdir(), 'gpu-waste-bench-'));
-process.on('exit', () => rmSync(root, { recursive: true, force: true, maxRetries: 5 }));
+const root = scratchFolder();
 const hasExporters = names.some((name) => SYSTEMS[name].scrapes);
 const fleet = fork(new URL('fleet/nodes.ts', import.meta.url), [JSON.stringify({ shape, hasExporters })]);
 fleet.on('exit', () => process.exit(1));
