@@ -4,6 +4,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { judgeLog } from '../../src/cli/analyze/analyze.js';
+import { mean, sum } from '../../src/util/statistics.js';
 import { projectFile, tempFolder } from '../support/program.js';
 
 export const recording = (name: string) => projectFile(`test/gpu/recordings/${name}.gz`);
@@ -22,14 +23,14 @@ function meanOver(reports, first: number, signalsOf) {
   return Object.fromEntries(
     Object.keys(Object.assign({}, ...parts)).map((name) => {
       const values = parts.flatMap((signals) => signals[name] ?? []);
-      return [name, values.reduce((sum, value) => sum + value) / values.length];
+      return [name, mean(values)];
     }),
   );
 }
 
 /** What the ranks use of the host between them, if each has as much of it as the recording had. */
 function together(ranks) {
-  const totalOf = (name: string) => ranks.reduce((sum, signals) => sum + signals[name], 0);
+  const totalOf = (name: string) => sum(ranks.map((signals) => signals[name]));
   const names = Object.keys(ranks[0]).filter((name) => ranks.every((signals) => name in signals));
   return Object.fromEntries(names.map((name) => [name, totalOf(name) / (name.endsWith('Share') ? ranks.length : 1)]));
 }

@@ -126,8 +126,12 @@ def llama_with_adapters():
 
 
 @torch.no_grad()
-def llama_long_prompt():
-    model, tokens = llama(), torch.randint(32_000, (1, 16_384), device="cuda")
+def read_prompts(model, batch, length=2048):
+    tokens = torch.randint(32_000, (batch, length), device="cuda")
     while True:
         model(tokens, logits_to_keep=1).logits[0, 0, 0].item()
         yield tokens.numel()
+
+
+def llama_long_prompt():
+    return read_prompts(llama(), 1, 16_384)

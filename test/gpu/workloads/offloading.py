@@ -1,15 +1,7 @@
 """Models that keep part of their state in the host's memory, and the same models once that is fixed."""
 
 import torch
-from language import gpt, llama
-
-
-@torch.no_grad()
-def read_prompts(model, batch):
-    tokens = torch.randint(32_000, (batch, 2048), device="cuda")
-    while True:
-        model(tokens, logits_to_keep=1).logits[0, 0, 0].item()
-        yield tokens.numel()
+from language import llama, read_prompts, train_gpt
 
 
 def streamed_llama(stream=None):
@@ -55,15 +47,8 @@ def llama_under_accelerate():
 
 
 def gpt_activations_on_host():
-    model, tokens, optimizer = gpt(4)
-    while True:
-        with torch.autocast("cuda", dtype=torch.bfloat16), torch.autograd.graph.save_on_cpu(pin_memory=True):
-            loss = model(tokens, labels=tokens).loss
-        loss.backward()
-        optimizer.step()
-        optimizer.zero_grad()
-        loss.item()
-        yield tokens.numel()
+    with torch.autograd.graph.save_on_cpu(pin_memory=True):
+        yield from train_gpt(4)
 
 
 def copies_within_the_card():

@@ -92,7 +92,7 @@ def policy_with_cpu_environments():
 
 
 def one_long_kernel():
-    """One block of threads runs for about a second at a time. It is slow, but it is not hung."""
+    """One block of threads runs for about half a second at a time. It is slow, but it is not hung."""
     import cupy
 
     source = """extern "C" __global__ void iterate(float* values) {
