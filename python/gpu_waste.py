@@ -33,6 +33,9 @@ _Function = TypeVar("_Function", bound=Callable[..., None])
 
 _SEND_TIMEOUT = 10.0
 _EXIT_WAIT = 1.0
+# These phases are short and come at every step, when the GPU is still at work on what was queued before.
+_TIMED_ON_GPU = ("input", "communication")
+_LONG_PHASE = 60.0
 _NAMESPACE_FILE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 _RANKS = {"RANK": "WORLD_SIZE", "OMPI_COMM_WORLD_RANK": "OMPI_COMM_WORLD_SIZE", "SLURM_PROCID": "SLURM_STEP_NUM_TASKS"}
 _EXPERT_COUNTS = ("num_experts", "num_local_experts", "n_routed_experts", "moe_num_experts")
@@ -95,6 +98,27 @@ class _Count:
             raise TypeError("counts on this kind of device cannot be read without waiting; pass plain numbers")
 
 
+def _gpu_in_use() -> int | None:
+    """The GPU on which PyTorch holds most. Asking for the current one could open a GPU that another rank uses."""
+    with contextlib.suppress(Exception):
+        cuda = sys.modules["torch"].cuda
+        if cuda.is_initialized():
+            held, gpu = max((cuda.memory_reserved(gpu), gpu) for gpu in range(cuda.device_count()))
+            return gpu if held else None
+    return None
+
+
+def _mark_on(gpu: int | None) -> Any:
+    """Queues an event behind the GPU's kernels, which notes when they have ended. Gives None where it cannot."""
+    with contextlib.suppress(Exception):
+        cuda = sys.modules["torch"].cuda if gpu is not None else None
+        if cuda and not cuda.is_current_stream_capturing():
+            event = cuda.Event(enable_timing=True)
+            event.record(cuda.current_stream(gpu))
+            return event
+    return None
+
+
 def _examples_in(batch: Any, ids: Any, mask: Any) -> Any:
     """Counts the examples in rows that may each hold several, without reading a value on the GPU."""
     for name in ("cu_seq_lens_q", "cu_seqlens"):
@@ -141,6 +165,9 @@ class _Reporter:
         self.started = self.phase_since = monotonic()
         self.totals: dict[str, float] = {"steps": 0, "discardedSteps": 0}
         self.phase: str | None = None
+        self.gpu: int | None = None
+        self.phase_mark: Any = None
+        self.unread_phases: deque[tuple[str | None, Any, Any]] = deque(maxlen=4096)
         self.last_step: float | None = None
         self.in_step: deque[dict[str, _Count]] = deque(maxlen=4096)
         self.unread: deque[dict[str, _Count]] = deque(maxlen=4096)
@@ -153,14 +180,23 @@ class _Reporter:
     def add(self, name: str, amount: float) -> None:
         self.totals[name] = self.totals.get(name, 0) + amount
 
+    def add_phase_by_clock(self) -> None:
+        now = monotonic()
+        if self.phase:
+            self.add(f"{self.phase}Seconds", now - self.phase_since)
+        if self.phase in ("checkpoint", "evaluation") and self.last_step is not None:
+            self.last_step += now - self.phase_since
+        self.phase_since, self.phase_mark = now, None
+
     def enter(self, phase: str | None) -> None:
         with self.lock:
-            now = monotonic()
-            if self.phase:
-                self.add(f"{self.phase}Seconds", now - self.phase_since)
-            if self.phase in ("checkpoint", "evaluation") and self.last_step is not None:
-                self.last_step += now - self.phase_since
-            self.phase, self.phase_since = phase, now
+            mark = _mark_on(self.gpu) if self.phase_mark or phase in _TIMED_ON_GPU else None
+            if self.phase_mark and mark:
+                self.unread_phases.append((self.phase, self.phase_mark, mark))
+                self.phase_since = monotonic()
+            else:
+                self.add_phase_by_clock()
+            self.phase, self.phase_mark = phase, mark if phase in _TIMED_ON_GPU else None
 
     def end_step(self, discarded: bool) -> None:
         with self.lock:
@@ -173,10 +209,17 @@ class _Reporter:
                 self.unread.extend(self.in_step)
             self.in_step.clear()
             if self.sender is None:
+                self.gpu = _gpu_in_use()
                 self.sender = threading.Thread(target=self.send_all, args=_rank_and_size(), daemon=True)
                 self.sender.start()
                 atexit.register(self.finish)
+            self.read_phases()
             self.read_counts()
+
+    def read_phases(self) -> None:
+        while self.unread_phases and all(mark.query() for mark in self.unread_phases[0][1:]):
+            phase, start, end = self.unread_phases.popleft()
+            self.add(f"{phase}Seconds", max(0.0, start.elapsed_time(end) / 1000))
 
     def read_counts(self) -> None:
         while self.unread and all(part.copied is None or part.copied.query() for part in self.unread[0].values()):
@@ -190,8 +233,10 @@ class _Reporter:
 
     def body(self, copies: int) -> dict[str, Any]:
         with self.lock:
-            self.enter(self.phase)
-            body: dict[str, Any] = {**self.totals, "elapsedSeconds": self.phase_since - self.started}
+            # A call to CUDA from this thread could spoil a graph that is being captured.
+            if not self.phase_mark or monotonic() - self.phase_since > _LONG_PHASE:
+                self.add_phase_by_clock()
+            body: dict[str, Any] = {**self.totals, "elapsedSeconds": monotonic() - self.started}
             body["stepSeconds"] = list(self.step_times)
             self.step_times.clear()
         body.update({name: body[name] * copies for name in ("samples", "realTokens", "paddingTokens") if name in body})

@@ -143,6 +143,65 @@ def test_never_waits_for_a_count_on_a_gpu(gpu_waste, service, monkeypatch):
     assert service.last_post()["realTokens"] == 8
 
 
+@pytest.fixture
+def queue(clock, monkeypatch):
+    """Stands in for the second of two GPUs, which has kernels to run `until` a time."""
+    queue = types.SimpleNamespace(until=0.0, is_capturing=False)
+
+    def make_event(enable_timing):
+        event = types.SimpleNamespace(query=lambda: event.at <= clock.now)
+        event.record = lambda stream: setattr(event, "at", max(clock.now, stream.until))
+        event.elapsed_time = lambda end: 1000 * (end.at - event.at)
+        return event
+
+    cuda = types.SimpleNamespace(
+        Event=make_event,
+        is_initialized=lambda: True,
+        device_count=lambda: 2,
+        memory_reserved=lambda gpu: gpu * 2**30,
+        current_stream={1: queue}.get,
+        is_current_stream_capturing=lambda: queue.is_capturing,
+    )
+    monkeypatch.setitem(sys.modules, "torch", types.SimpleNamespace(cuda=cuda))
+    return queue
+
+
+@pytest.mark.parametrize(("queued", "is_capturing", "seconds"), [(9, False, 0), (2, False, 3), (9, True, 5)])
+def test_a_wait_for_input_counts_once_the_gpu_has_run_out_of_work(
+    gpu_waste, service, clock, queue, queued, is_capturing, seconds
+):
+    gpu_waste.step()
+    queue.until, queue.is_capturing = queued, is_capturing
+    with gpu_waste.timing("input"):
+        clock.advance(5)
+    clock.advance(10)
+    gpu_waste.step()
+    gpu_waste.close()
+    assert service.last_post()["inputSeconds"] == seconds
+
+
+def test_communication_counts_though_its_call_returns_at_once(gpu_waste, service, clock, queue):
+    gpu_waste.step()
+    with gpu_waste.timing("communication"):
+        queue.until = 4
+    gpu_waste.step()
+    clock.advance(10)
+    gpu_waste.step()
+    gpu_waste.close()
+    assert service.last_post()["communicationSeconds"] == 4
+
+
+def test_a_long_wait_for_input_is_reported_before_it_ends(gpu_waste, service, clock, queue):
+    gpu_waste.step()
+    with gpu_waste.timing("input"):
+        clock.advance(100)
+        eventually(lambda: any(post.get("inputSeconds") == 100 for post in service.posts))
+        clock.advance(20)
+    gpu_waste.step()
+    gpu_waste.close()
+    assert service.last_post()["inputSeconds"] == 120
+
+
 def test_bad_counts_are_left_out_with_a_warning(gpu_waste, service, caplog):
     for wrong in (-1, float("nan"), float("inf"), "many", object()):
         gpu_waste.step(samples=wrong)
