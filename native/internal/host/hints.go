@@ -32,6 +32,8 @@ var kinds = []struct{ hint, programs, files string }{
 	{"jupyter", "ipykernel jupyter", ""},
 	{"rl", "verl. openrlhf.", "/libmujoco /ale_py/ /isaacgym/ /isaacsim/ /envpool/"},
 	{"simulation", "gmx mdrun lmp_ namd pmemd vasp_ cp2k pw.x qmcpack acemd", "/libgromacs /liblammps /libopenmm /hoomd/ /libkokkos /libquda /libamrex"},
+	// PyTorch loads this library only at the first factorisation or solve on a GPU.
+	{"solver", "", "/libtorch_cuda_linalg"},
 	{"mps", "nvidia-cuda-mps", ""},
 }
 
@@ -73,9 +75,7 @@ func lookInside(procRoot string, pid int, name string) (found insides) {
 	open("cmdline", maxCommandLineBytes, found.readCommandLine)
 	open("environ", maxEnvironmentBytes, found.readEnvironment)
 	open("maps", maxMapsBytes, found.readMaps)
-	if hint := serverHint(procRoot, pid, found.masterPort); hint != "" {
-		found.hints = append(found.hints, hint)
-	}
+	found.hints = append(found.hints, roleHints(procRoot, pid, found.masterPort)...)
 	slices.Sort(found.hints)
 	found.hints = slices.Compact(found.hints)
 	return found

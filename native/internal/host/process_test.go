@@ -111,11 +111,14 @@ func TestAnEngineIsAServerOnlyUnderAServer(t *testing.T) {
 		parent       task
 		port, socket int
 		environ      string
+		thread       string
 		want         []string
 	}{
 		"the API server":        {parent: task{cmdline: "python|-m|vllm.entrypoints.openai.api_server"}, want: []string{"server", "vllm"}},
 		"a script that listens": {parent: task{cmdline: script}, port: 8000, socket: 77, want: []string{"server", "vllm"}},
 		"a rollout server":      {parent: task{cmdline: "python|/venv/bin/trl|vllm-serve"}, port: 8000, socket: 77, want: []string{"rl", "vllm"}},
+		"a trainer's metrics":   {parent: task{cmdline: script}, port: 8000, socket: 77, thread: "pt_autograd_3", want: []string{"server", "training", "vllm"}},
+		"served gradients":      {parent: task{cmdline: "/venv/bin/uvicorn|app"}, thread: "pt_autograd_0", want: []string{"server", "vllm"}},
 		"a batch script":        {parent: task{cmdline: script}, want: []string{"vllm"}},
 		"NCCL's own port":       {parent: task{cmdline: script}, port: 41523, socket: 77, want: []string{"vllm"}},
 		"the rendezvous":        {parent: task{cmdline: script}, port: 8010, socket: 77, environ: "MASTER_PORT=8010", want: []string{"vllm"}},
@@ -131,6 +134,7 @@ func TestAnEngineIsAServerOnlyUnderAServer(t *testing.T) {
 			m.write("proc/9/net/tcp", fmt.Sprintf("sl local_address rem_address st\n"+
 				"0: 00000000:%04X 00000000:0000 0A 00000000:00000000 00:00000000 00000000 0 0 77 1 0 100 0 0 10 0\n", c.port))
 			m.write("proc/9/fd/0", "")
+			m.write("proc/10/task/11/comm", c.thread+"\n")
 			if err := os.Symlink(fmt.Sprintf("socket:[%d]", c.socket), filepath.Join(m.root, "proc/9/fd/3")); err != nil {
 				t.Fatal(err)
 			}
@@ -140,11 +144,11 @@ func TestAnEngineIsAServerOnlyUnderAServer(t *testing.T) {
 }
 
 func TestARealListeningSocketIsSeen(t *testing.T) {
-	equal(t, serverHint("/proc", os.Getpid(), ""), "")
+	equal(t, roleHints("/proc", os.Getpid(), ""), nil)
 	for port := 8150; port < 8200; port++ {
 		if listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port)); err == nil {
 			defer listener.Close()
-			equal(t, serverHint("/proc", os.Getpid(), ""), "server")
+			equal(t, roleHints("/proc", os.Getpid(), ""), []string{"server"})
 			return
 		}
 	}

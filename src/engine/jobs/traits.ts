@@ -64,7 +64,9 @@ export const hintsOfPod = (pod: string, container = ''): string[] =>
 /** What kind of work a job is, from its scheduler, the hints that its nodes gave, and its name. */
 export function traitsOf({ kind, name = '' }: JobIdentity, seen: readonly string[], stated?: StatedTraits): JobTraits {
   const isRival = (hint: string): boolean => [hint, stated?.hint ?? ''].every((it) => TRAINING_FRAMEWORKS.includes(it));
-  const found = [...seen, ...hintsOfName(name)].filter((hint) => !isRival(hint));
+  // A trainer that listens exports its metrics, or has a page from which to control it.
+  const shown = seen.includes('training') ? seen.filter((hint) => hint !== 'server') : seen;
+  const found = [...shown, ...hintsOfName(name)].filter((hint) => !isRival(hint));
   // Without `slice`, V8 would keep room for 17 hints in every job.
   const hints = [...new Set(found.concat(stated?.hint ?? []))].slice();
   const has = (...wanted: string[]): boolean => wanted.some((hint) => hints.includes(hint));

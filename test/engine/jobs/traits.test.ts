@@ -13,6 +13,8 @@ it.each([
   ['a Deployment', [], { kind: 'serving' }, 'serving', true],
   ['rollouts behind a server', ['vllm', 'server'], { name: 'grpo-7b' }, 'batch', false],
   ['a notebook that listens', ['jupyter', 'server'], {}, 'interactive', true],
+  ['a trainer that listens', ['pytorch', 'server', 'training'], {}, 'batch', false],
+  ["gradients under a server's name", ['server', 'training'], { name: 'serve-forces' }, 'serving', true],
   ['plain training', ['pytorch', 'nccl'], {}, 'batch', false],
 ])('tells the kind of a job with %s', (_, hints, identity, kind, isInference) => {
   expect(traits(hints, identity)).toMatchObject({ kind, isInference });

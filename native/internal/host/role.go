@@ -31,18 +31,22 @@ func isServingPort(port uint64) bool {
 	return port >= 8000 && port < 8200 || slices.Contains([]uint64{80, 443, 5000, 7860, 8500, 8501, 11434, 30000}, port)
 }
 
-// serverHint gives "server" if a process, or a near ancestor of the same user, runs a server's command or listens on a
-// server's port, and "rl" if that server generates rollouts. masterPort is the job's rendezvous port, if any.
-func serverHint(procRoot string, pid int, masterPort string) string {
+// roleHints gives "server" if a process, or a near ancestor of the same user, runs a server's command or listens on a
+// server's port, and "rl" if that server generates rollouts. A trainer may listen too, to export its metrics, so without
+// a server's command it also gives "training" where that shows. masterPort is the job's rendezvous port, if any.
+func roleHints(procRoot string, pid int, masterPort string) (hints []string) {
 	fs, err := procfs.NewFS(procRoot)
 	if err != nil {
-		return ""
+		return nil
+	}
+	if hasRunBackward(fs, pid) {
+		hints = []string{"training"}
 	}
 	var owner uint64
 	for generation := range serverGenerations {
 		proc, err := fs.Proc(pid)
 		if err != nil {
-			return ""
+			break
 		}
 		stat, statErr := proc.Stat()
 		status, statusErr := proc.NewStatus()
@@ -50,19 +54,31 @@ func serverHint(procRoot string, pid int, masterPort string) string {
 			owner = status.UIDs[0]
 		}
 		if statErr != nil || statusErr != nil || status.UIDs[0] != owner || slices.Contains(shells, stat.Comm) {
-			return ""
+			break
 		}
 		folder := filepath.Join(procRoot, strconv.Itoa(pid))
 		commands := commandsOf(folder)
 		if runsAny(commands, rolloutCommands) {
-			return "rl"
+			return []string{"rl"}
 		}
-		if runsAny(commands, serverCommands) || listens(proc, folder, masterPort) {
-			return "server"
+		if runsAny(commands, serverCommands) {
+			return []string{"server"}
+		}
+		if !slices.Contains(hints, "server") && listens(proc, folder, masterPort) {
+			hints = append(hints, "server")
 		}
 		pid = stat.PPID
 	}
-	return ""
+	return hints
+}
+
+// PyTorch starts a thread for each GPU at the first backward pass, and keeps it.
+func hasRunBackward(fs procfs.FS, pid int) bool {
+	threads, _ := fs.AllThreads(pid)
+	return slices.ContainsFunc(threads, func(thread procfs.Proc) bool {
+		name, _ := thread.Comm()
+		return strings.HasPrefix(name, "pt_autograd_")
+	})
 }
 
 func commandsOf(folder string) []command {
