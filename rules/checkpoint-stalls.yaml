@@ -77,7 +77,9 @@ fixes:
 gain: Up to {pauses.lifeShare} of the run's time would come back.
 recoverable: { fact: pauses.gpus, times: 0.8 }
 about:
+  realRecordings: true
   meaning: >-
     The GPUs stop at regular intervals for a minute or more while the job writes heavily. One pause, or pauses that take
-    under a fifth of the run, reach nobody. Writes are known only from the agent.
+    under a fifth of the run, reach nobody. Writes are known only from the agent. The real recordings are of
+    training and of saving, played in turn.
   leaveOff: On pre-emptible capacity, where frequent checkpoints are worth their cost.

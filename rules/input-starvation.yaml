@@ -264,7 +264,7 @@ causes:
         - { condition: coreAtWork }
         - { fact: readBytesPerSecond.p25, operator: greaterThanInclusive, value: { fact: params.steadyReads } }
     headline: seems to be waiting on its input pipeline
-    says: It keeps {cpuCoresUsed.mean} CPU cores at work for each GPU, and reads {readBytesPerSecond.mean} all the while.
+    says: Its use of CPU cores is {cpuCoresUsed.mean} for each GPU, and it reads {readBytesPerSecond.mean} all the while.
   - cause: cpu-work
     when: { condition: coreAtWork }
     headline: *cpuWork

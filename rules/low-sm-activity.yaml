@@ -158,7 +158,7 @@ fixes:
       export CUDA_MPS_PIPE_DIRECTORY="$(mktemp -d)" CUDA_MPS_LOG_DIRECTORY="$(mktemp -d)"
       nvidia-cuda-mps-control -d
     source: >-
-      NVIDIA's steps for starting MPS as one user: https://docs.nvidia.com/deploy/topics/topic_6_1_2_1.html
+      NVIDIA's steps for starting MPS as one user: https://docs.nvidia.com/deploy/topics/topic_6_1_2_1.html, and one run on an H100
   - group: size
     when: { fact: job.kind, operator: equal, value: serving }
     says: Batch requests together and decode with CUDA graphs. With vLLM, leave out --enforce-eager.

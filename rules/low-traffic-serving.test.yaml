@@ -15,6 +15,13 @@ cases:
     job: { kind: serving }
     gpus: [{ count: 4, signals: *quiet }]
     expect: { fires: [{ rule: low-traffic-serving, confidence: high, says: [Over the last day, 1 of its 4 GPUs] }], nothingElse: true }
+  - name: a server whose work never pauses beside a full core is not told to scale down
+    for: 24h
+    job: { kind: serving }
+    gpus: [{ count: 4, signals: { <<: *quiet, idleShare: 0, cpuCoresUsed: 1 } }]
+    expect:
+      fires: [{ rule: low-traffic-serving, confidence: medium, says: [may be limited by its CPU], neverSays: [waits for requests, of its 4 GPUs, Scale] }]
+      nothingElse: true
   - name: memory-bound decoding is work
     for: 45m
     job: { hints: [vllm, server] }

@@ -90,7 +90,11 @@ fixes:
     says: >-
       Use the room. {memory.freeBytes} is free, enough for a batch about {memory.roomTimes} times as large. A larger batch
       changes the training, so retune the learning rate, or accumulate fewer gradients by the same factor.
-  - says: Run two or more such runs side by side on one GPU.
+  - group: share
+    when: { fact: busy.mean, operator: lessThan, value: 0.5 }
+    says: Run two or more such runs side by side on one GPU.
+  - group: share
+    says: Run two or more such runs side by side on one GPU, under NVIDIA's MPS. Without it they only take turns.
 recoverable: smaller.freedGpus
 about:
   realRecordings: true

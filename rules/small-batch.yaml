@@ -73,10 +73,13 @@ fixes:
   - says: >-
       Raise the batch size. {memory.freeBytes} is free, room for about {memory.roomTimes} times as much. If you accumulate
       gradients, lower that by the same factor and the training stays the same; otherwise retune the learning rate.
-  - says: If the batch size must stay, run several experiments side by side on each GPU.
+  - says: >-
+      If the batch size must stay, run several experiments side by side on each GPU, under NVIDIA's MPS. Without it they only
+      take turns.
   - says: Move it to this cluster's {smaller.name}, which would fit it.
 recoverable: { fact: waste.gpus, times: 0.5 }
 about:
+  realRecordings: true
   meaning: >-
     Each kernel has too little work to hide its waits, and most of the memory is free. Batch size was a quarter of the causes
     of low utilisation in a study at Microsoft. It needs SM occupancy, which DCGM's default fields lack.

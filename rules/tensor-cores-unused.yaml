@@ -9,7 +9,10 @@ hides: [memory-overreserved, small-batch]
 params:
   fullSm: 0.65
   quietTensor: 0.03
+  # Kernels without any matrix product can read this much.
+  strayTensor: 0.005
   quietDram: 0.4
+  leastDram: 0.02
   fp64: 0.05
   highPower: 0.7
   lowPower: 0.5
@@ -18,6 +21,7 @@ params:
   mostlyFp32: 0.4
   attentionTensor: 0.12
 conditions:
+  noTensorWork: { fact: tensorActive.max, operator: lessThan, value: { fact: params.strayTensor } }
   fullSms: { fact: smActive.p25, operator: greaterThanInclusive, value: { fact: params.fullSm } }
   quietTensorsAndMemory:
     all:
@@ -31,8 +35,20 @@ unless:
     because: Its tensor cores are {tensorActive.p90} active in its better minutes.
   - when: { fact: life.peakTensor, operator: greaterThanInclusive, value: { fact: params.earlierTensor } }
     because: Its tensor cores were {life.peakTensor} active earlier, so its precision is not what keeps them idle now.
-  - when: { fact: dramActive.max, operator: equal, value: 0 }
-    because: Memory bandwidth reads exactly 0, so either the counters are stuck or its work is not matrix products.
+  - when: { fact: dramActive.max, operator: lessThan, value: { fact: params.leastDram } }
+    because: It moves next to no memory, so either the counters are stuck or its work is not matrix products.
+  - when:
+      all:
+        - { fact: job.hints, operator: contains, value: solver }
+        - { condition: noTensorWork }
+    because: It factorises or solves with matrices, which lower precision may spoil.
+  - when:
+      all:
+        # Only the agent times the gaps, so this is known where it would have seen a framework.
+        - { fact: idleShare.min, operator: greaterThanInclusive, value: 0 }
+        - { fact: job.framework, operator: equal, value: unknown }
+        - { condition: noTensorWork }
+    because: The agent sees no framework for neural networks in it.
   - when: { fact: fp32Active.p90, operator: lessThan, value: { fact: params.fp32 } }
     because: Its FP32 units are only {fp32Active.p90} active, so its work is not matrix products in fp32.
   - when: { fact: powerShare.p90, operator: lessThan, value: { fact: params.lowPower } }
@@ -88,13 +104,13 @@ checks:
       {smActive.mean} of the SMs are at work, but the tensor cores are only {tensorActive.mean} active, and memory bandwidth
       ({dramActive.mean}) is not the limit. Its matrix products seem to run in plain fp32. FP64 is not measured here; if the
       job needs double precision, this does not apply.
-  # A trace of tensor activity tells a neural network from a simulation code, which has none.
+  # A little tensor activity, as from attention, tells a neural network from a simulation code.
   - confidence: low
     when:
       all:
         - { fact: busy.p25, operator: greaterThanInclusive, value: 0.9 }
         - { fact: powerShare.p25, operator: greaterThanInclusive, value: { fact: params.highPower } }
-        - { fact: tensorActive.p50, operator: greaterThanInclusive, value: 0.001 }
+        - { fact: tensorActive.p50, operator: greaterThanInclusive, value: { fact: params.strayTensor } }
         - { condition: quietTensorsAndMemory }
     says: >-
       It draws {powerShare.mean} of the power limit, but the tensor cores are only {tensorActive.mean} active, and memory
@@ -168,5 +184,6 @@ about:
   meaning: >-
     The SMs are full and the ledger records no waste, yet the card's fastest units stand still. On a real H100, an fp32 run
     with padding was 26 times slower than its tuned twin at the same duty and SM activity. Lookups and graph networks also fill the SMs
-    without the tensor cores. Only the FP32 units' activity tells them apart for certain, so collect it.
+    without the tensor cores. Only the FP32 units' activity tells them apart for certain, so collect it. Solvers and filters in fp32
+    look like matrix products, and are left alone only where the agent sees no framework, or PyTorch's library of solvers.
   leaveOff: Where jobs are not mostly matrix products, such as rendering, genomics or simulation codes that nothing marks as such.

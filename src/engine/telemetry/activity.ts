@@ -113,7 +113,8 @@ export function readActivity(device: Device, minute: number): Readonly<Activity>
   const isPowerNeeded = !(counted >= CLEAR_LOAD) || Number.isNaN(sm);
   const drawing = isPowerNeeded && device.info.gpuInstance === undefined && power >= workingWatts(device);
   const loaded = counted >= CLEAR_LOAD || (drawing && !(video > 0));
-  const profilingStuck = Number.isNaN(sm) ? drawing && dram === 0 : loaded && sm === 0;
+  // A kernel may work wholly in its caches. Engine activity is a profiling counter too, and shows that they still count.
+  const profilingStuck = Number.isNaN(sm) ? drawing && dram === 0 && !(engine > 0) : loaded && sm === 0;
   const kernelsRan = loaded || sm >= IDLE_LEVEL;
   const trusted = larger(unlessStuck(duty, kernelsRan), unlessStuck(engine, kernelsRan));
 

@@ -30,8 +30,11 @@ function ofGaps({ kind, work }: JobSummary, means: Means, idle: string): Guess {
   const starved = (cause: string, because: string, advice: string): Guess => ({
     ...{ rule: 'input-starvation', cause, because, advice },
   });
-  if (kind === 'serving')
-    return { rule: 'low-traffic-serving', cause: 'a wait for requests', because: `it is a server, with ${idle}` };
+  if (kind === 'serving') {
+    const cause =
+      cpuCoresUsed >= LEAST.oneCore ? 'a wait for requests, or for its own work on the CPU' : 'a wait for requests';
+    return { rule: 'low-traffic-serving', cause, because: `it is a server, with ${idle}` };
+  }
   if (kind === 'interactive')
     return {
       rule: 'idle-gpus',
