@@ -1,6 +1,6 @@
 // Runs the planted and healthy programs on a real GPU, beside the agent and nvidia-smi. It fails if the agent's readings
 // differ from nvidia-smi's, if fewer than 90% of the planted causes are found, or if a healthy program is blamed.
-// Last, as the program `service`, it follows two jobs through the agent and the service to a DM.
+// Last, as the programs `service` and `progress`, it follows jobs through the agent and the service to a DM.
 // npm run test:gpu -- [--seconds 45] [--python python3] [PROGRAM...]
 
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
@@ -14,7 +14,7 @@ import { analyze } from '../../src/cli/analyze/analyze.js';
 import { packageFile } from '../../src/util/files/package-files.js';
 import { HEALTHY, PLANTED, type Program, pathOf } from '../profiles/programs.js';
 import { readingProblems, verdictProblems } from './checks.js';
-import { throughService } from './service.js';
+import { STAGES, throughService } from './service.js';
 
 const QUERY = 'timestamp,index,name,utilization.gpu,memory.used,memory.total,power.draw';
 const LONGEST_START_SECONDS = 300;
@@ -49,11 +49,12 @@ if (!works('py-spy', '--version')) stop('py-spy is absent; install it with: pip 
 
 const EXTRAS = {
   trainer: 'import transformers, accelerate',
+  progress: 'import transformers, accelerate',
   lightning: 'import lightning',
   jax: `import jax; assert ${anyDevice ? 'True' : 'jax.default_backend() == "gpu"'}`,
   decode_in_workers: 'import scipy',
 };
-const lacksExtra = ({ name }: Program) =>
+const lacksExtra = ({ name }: Pick<Program, 'name'>) =>
   Object.entries(EXTRAS).some(([word, code]) => name.includes(word) && inPython(code).status !== 0);
 
 /** The environment of a job on the first GPUs. */
@@ -127,7 +128,7 @@ async function watch(program: Program, folder: string) {
 }
 
 const all = [...PLANTED, ...HEALTHY];
-const names = [...all.map(({ name }) => name), 'service'];
+const names = [...all.map(({ name }) => name), ...Object.keys(STAGES)];
 const unknown = command.args.find((name) => !names.includes(name));
 if (unknown) stop(`there is no program ${unknown}; choose among ${names.join(', ')}`);
 const isChosen = (name: string) => command.args.length === 0 || command.args.includes(name);
@@ -154,10 +155,16 @@ for (const program of all.filter(({ name }) => isChosen(name))) {
   if (readings.length > 0) tally.misread++;
   say(program.name, [...readings, ...verdicts]);
 }
-const served = isChosen('service') ? await throughService({ python, env: envOf(1) }) : undefined;
-if (served) {
-  writeFileSync(join(folder, 'service.json'), JSON.stringify(served.record, null, 2));
-  say('service', served.problems);
+const stagesPassed: boolean[] = [];
+for (const stage of Object.keys(STAGES).filter(isChosen)) {
+  if (lacksExtra({ name: stage })) {
+    console.log(`skipped  ${stage}: ${python} lacks its framework`);
+    continue;
+  }
+  const { problems, record } = await throughService(stage, { python, env: envOf(1) });
+  writeFileSync(join(folder, `${stage}.json`), JSON.stringify(record, null, 2));
+  say(stage, problems);
+  stagesPassed.push(problems.length === 0);
 }
 const { planted, found, healthy, blamed, misread } = tally;
 console.log(
@@ -167,6 +174,6 @@ console.log(
   `The agent differed from nvidia-smi in ${misread} of ${planted + healthy} runs. The logs and verdicts are in ${folder}.`,
 );
 if (gpus === 0) console.log('No GPU was used, so this shows only that the script runs.');
-const hasRun = planted + healthy > 0 || served !== undefined;
-const hasPassed = found >= 0.9 * planted && blamed === 0 && misread === 0 && !served?.problems.length;
+const hasRun = planted + healthy > 0 || stagesPassed.length > 0;
+const hasPassed = found >= 0.9 * planted && blamed === 0 && misread === 0 && stagesPassed.every(Boolean);
 process.exitCode = hasRun && hasPassed ? 0 : 1;
