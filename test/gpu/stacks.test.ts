@@ -36,6 +36,8 @@ describe("a workload's stacks, with its duty on a real card", () => {
     'bert_fp16',
     'jax_compiled',
     'gravity_in_fp32',
+    'gpt_saved_in_background',
+    'server_under_load',
   ])('blame no line of %s for waiting on a busy GPU', async (name) => {
     expect(await judged(name)).toEqual({ blamed: [], cause: undefined });
   });
@@ -43,6 +45,8 @@ describe("a workload's stacks, with its duty on a real card", () => {
   it.each([
     ['resnet_no_workers', 'Photos.__getitem__', 'data-loader'],
     ['resnet_one_worker', 'Photos.__getitem__', 'data-loader'],
+    ['trainer_with_metrics_port', 'Photos.__getitem__', 'data-loader'],
+    ['writing_checkpoint', 'writing_checkpoint', 'checkpoints'],
     ['gpt_between_sleeps', 'gpt_between_sleeps', 'slow-step'],
     ['vit_saved_every_step', 'vit_saved_every_step', 'checkpoints'],
     ['policy_with_cpu_environments', 'policy_with_cpu_environments', 'slow-step'],

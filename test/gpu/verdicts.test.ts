@@ -26,6 +26,28 @@ const HEALTHY = [
   'nearest_neighbours',
   'gravity_in_fp32',
   'copies_within_the_card',
+  'server_under_load',
+  'gpt_saved_in_background',
+  'gaussian_process_fp64',
+  'gaussian_process_fp32',
+  'gaussian_process_trained',
+  'least_squares',
+  'eigenvalues',
+  'random_walks',
+  'integer_hashes',
+  'particle_pairs',
+  'graph_convolutions',
+  'image_filter',
+  'cupy_cholesky',
+  'fractal',
+  't5_bf16',
+  'whisper_bf16',
+  'segmentation_bf16',
+  'fp8_products',
+  'int8_products',
+  'generate_many_prompts',
+  'resnet_many_images',
+  'resnet_four_images_thrice_under_mps',
 ];
 
 /** What the agent's readings alone must give. */
@@ -35,6 +57,7 @@ const WASTEFUL = {
   resnet_fp32: 'tensor-cores-unused/fp32',
   vit_fp32: 'tensor-cores-unused/fp32',
   bert_fp32: 'tensor-cores-unused/fp32',
+  wide_mlp_fp32: 'tensor-cores-unused/fp32',
   llama_streamed_from_host: 'low-sm-activity/host-copies',
   llama_streamed_large_batch: 'low-sm-activity/host-copies',
   gpt_activations_on_host: 'low-sm-activity/host-copies',
@@ -44,12 +67,14 @@ const WASTEFUL = {
   resnet_no_workers: 'input-starvation/data-loader',
   resnet_one_worker: 'input-starvation/data-loader',
   resnet_fp32_few_workers: 'input-starvation/data-loader',
+  trainer_with_metrics_port: 'input-starvation/data-loader',
   vit_saved_every_step: 'input-starvation/storage',
   bert_tokenised_in_loop: 'input-starvation/cpu-work',
   bert_one_sentence: 'input-starvation/kernel-launches',
   experts_in_python_loop: 'input-starvation/kernel-launches',
   generate_one_prompt: 'input-starvation/kernel-launches',
   mlp_eager: 'input-starvation/kernel-launches',
+  neural_ode: 'input-starvation/kernel-launches',
   mlp_compiled: 'input-starvation/kernel-launches',
   // It launches kernels too slowly, but its optimiser's fill the SMs, so only its stacks show which work on the CPU it is.
   gpt_one_short_sequence: 'input-starvation/cpu-work',
@@ -58,6 +83,10 @@ const WASTEFUL = {
   one_long_kernel: 'low-sm-activity/small-kernels',
   lstm_long_sequence: 'low-sm-activity/small-kernels',
   tiny_kernels_in_graph: 'low-sm-activity/small-kernels',
+  resnet_one_image: 'low-sm-activity/small-kernels',
+  mlp_eager_thrice: 'low-sm-activity/small-kernels',
+  resnet_four_images: 'small-batch/unknown',
+  resnet_four_images_thrice: 'small-batch/unknown',
   model_left_loaded: 'idle-gpus/unknown',
   bert_left_on_cpu: 'idle-gpus/cpu-work',
   // Its GPU is 1% busy.
@@ -123,9 +152,55 @@ describe('a job on a real card', () => {
     expect(Math.abs(toSecond / 60 - 40)).toBeLessThan(5);
   });
 
+  it.each([
+    [1, []],
+    [4, ['checkpoint-stalls/checkpoints']],
+  ])('that saves for %i minutes after every 8 of training is told %j', async (minutes, told) => {
+    const cycle = [
+      [8, 'gpt_bf16'],
+      [minutes, 'writing_checkpoint'],
+    ];
+    expect(await toldOf(composed(Array(7).fill(cycle).flat()))).toEqual(told);
+  });
+
+  it.each([[[]], [['smOccupancy']]])('is told that copies at full duty need MPS, read without %j', async (without) => {
+    const [{ fixes }] = (await resultOf(composed([[35, 'resnet_four_images']], without))).findings;
+    expect(fixes.find(({ says }) => says.includes('side by side')).says).toContain('MPS');
+  });
+
+  it.each(['gravity_in_fp32', 'random_walks', 'fractal'])(
+    "is left alone when it is %s, by DCGM's default fields",
+    async (name) => {
+      const without = ['smActive', 'smActiveWhileBusy', 'smOccupancy', 'fp32Active', 'fp64Active', 'idleShare'];
+      expect(await toldOf(composed([[35, name]], without))).toEqual([]);
+    },
+  );
+
   it('is not told to leave fp32 at low power, though its FP32 units are not measured', async () => {
     expect(await toldOf(composed([[35, 'graph_messages']], ['fp32Active']))).toEqual([]);
     expect(await toldOf(composed([[35, 'resnet_fp32']], ['fp32Active']))).toEqual(['tensor-cores-unused/unknown']);
+  });
+});
+
+describe('a server on a real card', () => {
+  it.each([
+    ['server_with_few_requests', 'low-traffic'],
+    ['server_with_few_prompts', 'low-traffic'],
+    ['server_with_steady_requests', 'low-traffic'],
+    ['server_that_polls', 'low-traffic'],
+    ['server_limited_by_launches', 'cpu-work'],
+    ['server_limited_by_resnet_launches', 'cpu-work'],
+    ['server_limited_by_tokenising', 'cpu-work'],
+  ])('that is %s is told %s', async (name, cause) => {
+    expect(await asItIs(name)).toEqual([`low-traffic-serving/${cause}`]);
+    const [{ rule, headline, fixes }] = (await resultOf(composed([[45, name]]))).findings;
+    const toldToScaleDown = fixes.some(({ says }) => says.includes('down to zero'));
+    const waits = cause === 'low-traffic';
+    expect([rule, headline.includes('waits for requests'), toldToScaleDown]).toEqual([
+      'low-traffic-serving',
+      waits,
+      waits,
+    ]);
   });
 });
 

@@ -14,8 +14,7 @@ def gpt(batch, length=1024):
     return model, tokens, torch.optim.AdamW(model.parameters(), 1e-5, fused=True)
 
 
-def train_gpt(batch, length=1024, bf16=True):
-    model, tokens, optimizer = gpt(batch, length)
+def steps_of(model, tokens, optimizer, bf16=True):
     while True:
         with torch.autocast("cuda", dtype=torch.bfloat16, enabled=bf16):
             loss = model(tokens, labels=tokens).loss
@@ -24,6 +23,10 @@ def train_gpt(batch, length=1024, bf16=True):
         optimizer.zero_grad()
         loss.item()
         yield tokens.numel()
+
+
+def train_gpt(batch, length=1024, bf16=True):
+    return steps_of(*gpt(batch, length), bf16)
 
 
 def gpt_bf16():

@@ -17,14 +17,19 @@ from pathlib import Path
 # A library that asks whether there is a GPU would otherwise start CUDA, which no fork could then use.
 os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
 
+import assorted
 import collective
 import encoders
 import in_jax
 import language
 import numerics
 import offloading
+import saving
+import science
+import serving
 import small
 import vision
+import without_framework
 
 WORKLOADS = {
     workload.__name__: workload
@@ -76,6 +81,12 @@ WORKLOADS = {
         small.experts_in_python_loop,
         small.policy_with_cpu_environments,
         small.one_long_kernel,
+        small.resnet_one_image,
+        small.resnet_four_images,
+        small.resnet_many_images,
+        small.resnet_four_images_thrice,
+        small.resnet_four_images_thrice_under_mps,
+        small.mlp_eager_thrice,
         numerics.heat_stencil,
         numerics.fp64_products,
         numerics.embedding_tables,
@@ -85,6 +96,37 @@ WORKLOADS = {
         numerics.sparse_power_iteration,
         numerics.nearest_neighbours,
         numerics.gravity_in_fp32,
+        serving.server_with_few_requests,
+        serving.server_with_few_prompts,
+        serving.server_that_polls,
+        serving.server_with_steady_requests,
+        serving.server_under_load,
+        serving.server_limited_by_resnet_launches,
+        serving.server_limited_by_launches,
+        serving.server_limited_by_tokenising,
+        serving.trainer_with_metrics_port,
+        saving.writing_checkpoint,
+        saving.gpt_saved_in_background,
+        science.gaussian_process_fp64,
+        science.gaussian_process_fp32,
+        science.gaussian_process_trained,
+        science.least_squares,
+        science.eigenvalues,
+        science.random_walks,
+        science.integer_hashes,
+        science.particle_pairs,
+        science.graph_convolutions,
+        science.neural_ode,
+        assorted.t5_bf16,
+        assorted.whisper_bf16,
+        assorted.segmentation_bf16,
+        assorted.wide_mlp_fp32,
+        assorted.fp8_products,
+        assorted.int8_products,
+        assorted.generate_many_prompts,
+        without_framework.image_filter,
+        without_framework.cupy_cholesky,
+        without_framework.fractal,
         collective.nccl_wait,
         collective.nccl_wait_8_channels,
         collective.nccl_wait_32_channels,

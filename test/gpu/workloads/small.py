@@ -1,10 +1,12 @@
 """Models that are too small for the card."""
 
+import multiprocessing
 import time
 
 import numpy as np
 import torch
 from torch import nn
+from torchvision import models
 
 
 def train(model, batch):
@@ -105,3 +107,60 @@ def one_long_kernel():
         iterate((1,), (256,), (values,))
         values.get()
         yield 1
+
+
+@torch.no_grad()
+def replay_resnet(batch):
+    """A graph takes the launches out of the way, so that only the size of the batch is left."""
+    model = models.resnet50().to("cuda", torch.float16, memory_format=torch.channels_last).eval()
+    images = torch.randn(batch, 3, 224, 224, device="cuda").half().to(memory_format=torch.channels_last)
+    model(images)
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        scores = model(images)
+    while True:
+        for _ in range(10):
+            graph.replay()
+        scores[0, 0].item()
+        yield 10 * batch
+
+
+def resnet_one_image():
+    return replay_resnet(1)
+
+
+def resnet_four_images():
+    return replay_resnet(4)
+
+
+def side_by_side(workload, copies):
+    """Counts the items of all the copies, each a process of its own on the same GPU."""
+    counts = multiprocessing.SimpleQueue()
+
+    def run(copy):
+        for count in workload():
+            counts.put((copy, count))
+
+    for copy in range(copies):
+        multiprocessing.get_context("fork").Process(target=run, args=(copy,)).start()
+    started = set()
+    while len(started) < copies:
+        started.add(counts.get()[0])
+    while True:
+        yield counts.get()[1]
+
+
+def resnet_four_images_thrice():
+    return side_by_side(resnet_four_images, 3)
+
+
+def resnet_four_images_thrice_under_mps():
+    """Start MPS first, with the lines that low-sm-activity gives."""
+    return resnet_four_images_thrice()
+
+
+def mlp_eager_thrice():
+    return side_by_side(mlp_eager, 3)
+
+
+def resnet_many_images():
+    return replay_resnet(256)
