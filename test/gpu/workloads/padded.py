@@ -3,10 +3,11 @@
 import sys
 import tempfile
 
-import gpu_waste
 import torch
 import transformers
 from tokenizers import Tokenizer, models
+
+import gpu_waste
 
 sizes = {"hidden_size": 2048, "intermediate_size": 5632, "num_hidden_layers": 8, "use_cache": False}
 with torch.device("cuda"):
