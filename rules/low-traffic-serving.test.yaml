@@ -22,6 +22,12 @@ cases:
     expect:
       fires: [{ rule: low-traffic-serving, confidence: medium, says: [may be limited by its CPU], neverSays: [waits for requests, of its 4 GPUs, Scale] }]
       nothingElse: true
+  - name: a server with a queue is not waiting for requests
+    for: 45m
+    job: { hints: [vllm, server] }
+    gpus: [{ signals: *quiet }]
+    serving: { responsesPerSecond: 5, tokensPerSecond: 200, running: 1, waiting: 40 }
+    expect: { nothingElse: true }
   - name: memory-bound decoding is work
     for: 45m
     job: { hints: [vllm, server] }

@@ -57,6 +57,16 @@ test.each([
   expect((await after(17, ...signals)).all).toContain(`Perhaps ${cause}`);
 });
 
+test.each([
+  [0.2, 'a wait for requests:'],
+  [1, 'a wait for requests, or for its own work on the CPU:'],
+])('guesses that a server with %d cores at work has %s', async (cpuCoresUsed, cause) => {
+  const scene = await new Scene().play(17, [
+    gpu({ ...MIDDLING, cpuCoresUsed }, { job: { id: '1', name: 'serve-chat' } }),
+  ]);
+  expect((await answerOf(scene)).all).toContain(`Perhaps ${cause}`);
+});
+
 test('a healthy job gets no guess, and what is not measured is not called 0', async () => {
   const { state, all } = await after(17, { duty: 0.99 });
   expect(state).toBe('fine');
