@@ -39,10 +39,8 @@ func roleHints(procRoot string, pid int, masterPort string) (hints []string) {
 	if err != nil {
 		return nil
 	}
-	if hasRunBackward(fs, pid) {
-		hints = []string{"training"}
-	}
 	var owner uint64
+	gpuProcess := pid
 	for generation := range serverGenerations {
 		proc, err := fs.Proc(pid)
 		if err != nil {
@@ -64,10 +62,13 @@ func roleHints(procRoot string, pid int, masterPort string) (hints []string) {
 		if runsAny(commands, serverCommands) {
 			return []string{"server"}
 		}
-		if !slices.Contains(hints, "server") && listens(proc, folder, masterPort) {
-			hints = append(hints, "server")
+		if hints == nil && listens(proc, folder, masterPort) {
+			hints = []string{"server"}
 		}
 		pid = stat.PPID
+	}
+	if hasRunBackward(fs, gpuProcess) {
+		hints = append(hints, "training")
 	}
 	return hints
 }
