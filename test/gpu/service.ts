@@ -67,13 +67,13 @@ async function startSite({ env }: Launch) {
 }
 
 /** Runs a healthy job for longer than the rules take to judge it. Gives what went wrong, and what the bot says of it. */
-function leftAlone(id: string, args: string[], launch: Launch, { command, dmsAbout }) {
-  return asJob(id, args, launch, async () => {
+async function leftAlone(id: string, args: string[], launch: Launch, { service, command, dmsAbout }) {
+  const [jobs, answer] = await asJob(id, args, launch, async () => {
     await sleep(millisecondsOf(30));
-    const answer = await command(`job ${id}`);
-    const dms = (await dmsAbout(id)).map(({ text }) => `the healthy job got a DM: ${text}`);
-    return { answer, problems: [!/GPU-hours/.test(answer) && 'the healthy job was not seen', ...dms] };
+    return [await service.jobs(), await command(`job ${id}`)];
   });
+  const dms = (await dmsAbout(id)).map(({ text }) => `the healthy job got a DM: ${text}`);
+  return { answer, problems: [!jobs.some((job) => job.id === id) && 'the healthy job was not seen', ...dms] };
 }
 
 async function withProfile(launch: Launch, site) {
