@@ -21,9 +21,12 @@ RULES = Path(__file__).parents[2] / "rules"
 BILLIONS_OF_CYCLES = 4 * 10**9
 
 
+def fixes_of(rule):
+    return yaml.safe_load((RULES / f"{rule}.yaml").read_text())["fixes"]
+
+
 def paste_of(rule, test):
-    fixes = yaml.safe_load((RULES / f"{rule}.yaml").read_text())["fixes"]
-    return Paste(next(fix["paste"] for fix in fixes if fix.get("test") == f"pytorch/{test}"), {})
+    return Paste(next(fix["paste"] for fix in fixes_of(rule) if fix.get("test") == f"pytorch/{test}"), {})
 
 
 @pytest.fixture
@@ -129,8 +132,7 @@ def test_timing_does_not_spoil_the_capture_of_a_graph(gpu_waste, batch):
     [("unowned-use", "MiB"), ("gpu-throttled", "Slowdown"), ("idle-siblings", "UUID"), ("communication-bound", "GPU0")],
 )
 def test_lines_for_nvidia_smi_show_what_they_should(batch, rule, shown):
-    fixes = yaml.safe_load((RULES / f"{rule}.yaml").read_text())["fixes"]
-    paste = next(fix["paste"] for fix in fixes if "nvidia-smi" in fix.get("paste", ""))
+    paste = next(fix["paste"] for fix in fixes_of(rule) if "nvidia-smi" in fix.get("paste", ""))
     assert shown in subprocess.check_output(["sh", "-ec", paste], text=True)
 
 

@@ -69,8 +69,4 @@ def int8_products():
 
 
 def generate_many_prompts():
-    model = language.llama(num_hidden_layers=16)
-    prompts = torch.randint(1000, (256, 256), device="cuda")
-    while True:
-        model.generate(prompts, min_new_tokens=16, max_new_tokens=16, do_sample=False, pad_token_id=0)
-        yield 16 * len(prompts)
+    return language.generate(language.llama(num_hidden_layers=16), 256, 256)

@@ -79,16 +79,20 @@ def embed(batches, dtype):
         yield len(tokens)
 
 
+def embed_same_tokens(batch, length=256, dtype=torch.float16):
+    return embed(itertools.repeat(torch.randint(30_000, (batch, length))), dtype)
+
+
 def bert_fp16():
-    return embed(itertools.repeat(torch.randint(30_000, (2048, 256))), torch.float16)
+    return embed_same_tokens(2048)
 
 
 def bert_fp32():
-    return embed(itertools.repeat(torch.randint(30_000, (512, 256))), torch.float32)
+    return embed_same_tokens(512, dtype=torch.float32)
 
 
 def bert_one_sentence():
-    return embed(itertools.repeat(torch.randint(30_000, (1, 32))), torch.float16)
+    return embed_same_tokens(1, 32)
 
 
 def bert_tokenised_in_loop():

@@ -56,12 +56,16 @@ def llama(**sizes):
         return LlamaForCausalLM(LlamaConfig(**sizes)).eval()
 
 
+def generate(model, batch, length):
+    prompts = torch.randint(1000, (batch, length), device="cuda")
+    while True:
+        model.generate(prompts, min_new_tokens=16, max_new_tokens=16, do_sample=False, pad_token_id=0)
+        yield 16 * batch
+
+
 def generate_one_prompt():
     model = llama(hidden_size=2048, intermediate_size=8192, num_hidden_layers=16, num_key_value_heads=8)
-    prompt = torch.randint(1000, (1, 64), device="cuda")
-    while True:
-        model.generate(prompt, min_new_tokens=16, max_new_tokens=16, do_sample=False, pad_token_id=0)
-        yield 16
+    return generate(model, 1, 64)
 
 
 @torch.no_grad()

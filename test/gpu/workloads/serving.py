@@ -46,12 +46,8 @@ def serve(steps, per_second=None, wait_seconds=0.2):
         yield answered.pop() if answered else 0
 
 
-def embeddings(batch):
-    return encoders.embed(itertools.repeat(torch.randint(30_000, (batch, 256))), torch.float16)
-
-
 def server_with_few_requests():
-    return serve(embeddings(64), per_second=10)
+    return serve(encoders.embed_same_tokens(64), per_second=10)
 
 
 def server_with_few_prompts():
@@ -60,15 +56,15 @@ def server_with_few_prompts():
 
 def server_that_polls():
     """It keeps a core full while it waits, as the schedulers of some inference engines do."""
-    return serve(embeddings(64), per_second=10, wait_seconds=0)
+    return serve(encoders.embed_same_tokens(64), per_second=10, wait_seconds=0)
 
 
 def server_with_steady_requests():
-    return serve(embeddings(16), per_second=60)
+    return serve(encoders.embed_same_tokens(16), per_second=60)
 
 
 def server_under_load():
-    return serve(embeddings(1024))
+    return serve(encoders.embed_same_tokens(1024))
 
 
 def server_limited_by_launches():
