@@ -1,12 +1,12 @@
 import { holderId } from '../../engine/jobs/claims.js';
 import { type DeviceReport, type Holder, REPORT_LIMITS, type Report } from '../../engine/telemetry/report.js';
 import { possibleSignals, type Signals } from '../../engine/telemetry/signals.js';
-import { copyWith } from '../../util/objects.js';
 import { groupBy, insert } from '../../util/statistics.js';
 import { MINUTE } from '../../util/time.js';
 import type { Labels } from '../exporters/exposition.js';
 import { nodeOf, withoutPort } from '../exporters/gpu-series.js';
 import { shortName } from '../exporters/node-names.js';
+import { type Addition, addToReport } from './job-cpu-report.js';
 
 type Quantity = 'cpuSeconds' | 'periods' | 'throttledPeriods' | 'quota' | 'period' | 'cores' | 'user';
 
@@ -97,19 +97,21 @@ export class JobCpu {
   /** Gives each device that one job holds its share of that job's cores on the node, which goes by `hosts`. */
   addTo(report: Report, hosts: Iterable<string>): void {
     if (this.cgroups.size === 0) return;
-    // A node's reports may share their devices.
-    report.devices = report.devices.map((device) => copyWith(device, { signals: { ...device.signals } }));
+    const additions = new Map<DeviceReport, Addition>();
     const held = report.devices.filter(({ holders }) => holders?.length === 1);
     for (const devices of groupBy(held, holderKeyOf).values()) {
       const holder = devices[0]?.holders?.[0];
       const cgroup = holder && this.cgroupOf(holder, hosts, report);
       if (!cgroup) continue;
-      const signals = this.signalsOf(cgroup, report, devices.length);
-      for (const device of devices) {
-        Object.assign(device.signals, signals);
-        if (cgroup.user && 'slurmJob' in holder) device.holders = [{ user: cgroup.user, ...holder }];
-      }
+      const user = 'slurmJob' in holder ? cgroup.user : undefined;
+      const addition = { signals: this.signalsOf(cgroup, report, devices.length), user };
+      for (const device of devices) additions.set(device, addition);
     }
+    if (additions.size > 0)
+      addToReport(
+        report,
+        report.devices.map((device) => additions.get(device)),
+      );
   }
 
   private containerOf(labels: Labels): [id: string, containers: string[]] {

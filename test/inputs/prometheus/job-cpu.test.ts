@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { RangeReader } from '../../../src/inputs/prometheus/range.js';
+import { asRead } from '../exporters/random-scrapes.js';
 
 const TIMES = [0, 30, 60, 90, 120, 150, 180, 210, 240, 270, 300];
 const POD = { namespace: 'team-a', pod: 'fit-0' };
@@ -66,4 +67,22 @@ it("a Slurm job's CPU use is that on the GPU's own node, without its steps", () 
     series('cgroup_cpu_total_seconds', { jobid: '7', instance, ...labels }, (time) => time * cores);
   const all = [cgroup('gpu02:9306', 9), cgroup('gpu01.lab:9306', 1, { step: '0' }), cgroup('gpu01.lab:9306', 4)];
   expect(coresUsed(gpu({ hpc_job: '7' }), ...all).at(-1)).toBe(4);
+});
+
+it('scrapes in columns get the same CPU use and owners, and go on sharing their devices', () => {
+  const slurm = { jobid: '7', instance: 'gpu01:9306' };
+  const all = [
+    ...[gpu({ hpc_job: '7' }, 0), gpu({ hpc_job: '7' }, 1), gpu(POD, 2), gpu({}, 3), usage('main', 2, TIMES.slice(4))],
+    series('cgroup_cpu_total_seconds', slurm, (time) => time ** 2 / 100),
+    series('cgroup_cpus', slurm, () => 8),
+    series('cgroup_info', { ...slurm, username: 'ada' }, () => 1),
+  ];
+  const [plain, inColumns] = [false, true].map((inColumns) => {
+    const reader = new RangeReader({ inColumns });
+    for (const one of all) reader.add(one);
+    return [...reader.take()].map(({ reports }) => reports[0]);
+  });
+  expect(plain.at(-1).devices[1]).toMatchObject({ holders: [{ user: 'ada' }], signals: { cpuCoresAllowed: 4 } });
+  expect(inColumns.map(asRead)).toEqual(plain.map(asRead));
+  expect(new Set(inColumns.slice(1).map(({ devices }) => devices)).size).toBe(1);
 });
