@@ -7,7 +7,7 @@ import { registerAnalyze } from './commands/analyze.js';
 import { registerExemptions } from './commands/exemptions.js';
 import { registerImport } from './commands/import.js';
 import { registerNodeTokens } from './commands/node-tokens.js';
-import { collect, withServiceOptions } from './commands/options.js';
+import { collect, threadCount, withServiceOptions } from './commands/options.js';
 import { registerProfile } from './commands/profile.js';
 import { SITES } from './setup/sites.js';
 
@@ -172,6 +172,11 @@ function registerDryRuns(program: Command): void {
     .option('-c, --config <file>', "the service's config, for its sources, rules, grace, exemptions and limits")
     .option('--rules <path>', "a file or folder of the site's rules; may be repeated", collect)
     .option('--compare <path>', "run these in place of the site's rules too, and show the difference", collect)
+    .option(
+      '--threads <count>',
+      'how many judge at once (default: one for each core, up to 8; 1 for recordings)',
+      threadCount,
+    )
     .option('--json', 'print JSON, with every message')
     .addHelpText('after', BACKTEST_EXAMPLES)
     .action(async (recordings: string[], options) => {

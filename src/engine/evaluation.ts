@@ -109,16 +109,22 @@ export class Evaluation {
         run.stale = !due && (run.stale || this.isFull);
         if (due) await this.judgeJob(run);
       }
-      if (judgesCluster)
+      if (judgesCluster && state.own.has(cluster.name))
         await this.judge(clusterSubject(cluster, observations, context), cluster.name, () =>
           aboutCluster(cluster.name),
         );
     }
-    for (const run of runs) if (run.endedAt !== undefined) await this.endJob(run, run.endedAt);
+    for (const run of runs)
+      if (run.endedAt !== undefined && state.own.hasJob(run, now)) await this.endJob(run, run.endedAt);
     if (this.isFull || runs.some(({ backfilledAt }) => now - backfilledAt < MINUTE)) await this.judgeSweeps(runs);
   }
 
   private async judgeJob(run: Run): Promise<void> {
+    if (!this.state.own.hasJob(run, this.now)) {
+      // A job whose owner has only now become known may have been this core's until then.
+      this.changes.push(...this.state.findings.close('job', run.key, 'withdrawn', this.now));
+      return;
+    }
     this.state.finalFindings.delete(run.key);
     const subject = jobSubject(run, this.context);
     const before = this.state.findings.of('job', run.key);
@@ -201,6 +207,7 @@ export class Evaluation {
     staleDevices.clear();
     const nodes: FleetNode[] = [...(this.isFull ? fleet.nodes.values() : staleNodes)];
     for (const node of nodes) {
+      if (!this.state.own.has(node.key)) continue;
       // An exporter may know a node by a second name, which has no devices and must not be reported as silent.
       const isReal = node.devices.length > 0 || node.info.problems.length > 0;
       if (isReal || this.state.findings.of('node', node.key).length > 0) {

@@ -6,6 +6,7 @@ import { type Cluster, Clusters } from './jobs/clusters.js';
 import { Registry, type Run, type RunRecord, type SavedDeviceState } from './jobs/run.js';
 import type { Schedule } from './jobs/schedule.js';
 import type { StatedTraits } from './jobs/traits.js';
+import { OwnSubjects } from './own-subjects.js';
 import type { Profile } from './profiles/profile.js';
 import type { Benchmark, BestRun } from './progress/baseline.js';
 import { Progress } from './progress/progress.js';
@@ -33,6 +34,11 @@ export interface CoreSettings {
   isLive: boolean;
   /** It replays the past, so nobody waits for a minute to be sealed. */
   isHistory: boolean;
+  /**
+   * Several cores can share the judging of one history, if each is given all the readings. This says whether the
+   * owner of a job, a node or a cluster falls to this one.
+   */
+  judges: (name: string) => boolean;
 }
 
 /** After an outage of the service, agents may take this long to try again. */
@@ -44,7 +50,8 @@ export class State {
   readonly registry: Registry;
   readonly clusters: Clusters;
   readonly progress: Progress;
-  readonly findings = new Findings();
+  readonly findings: Findings;
+  readonly own: OwnSubjects;
   readonly grace: number;
   /** The latest time of any event or tick. */
   now = 0;
@@ -76,6 +83,8 @@ export class State {
   constructor(readonly settings: Partial<CoreSettings>) {
     const { grace = 10 * MINUTE, scheduledClusters = [], benchmarks, stated } = settings;
     this.registry = new Registry(stated);
+    this.findings = new Findings({ spreadsRefreshes: !settings.isHistory });
+    this.own = new OwnSubjects(grace, settings.judges);
     this.grace = grace;
     this.progress = new Progress(benchmarks);
     this.clusters = new Clusters(this.fleet, this.registry, scheduledClusters);

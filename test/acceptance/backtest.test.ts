@@ -98,6 +98,28 @@ describe('from recordings', () => {
     expect(text).toMatch(/user1 +4 +large +4 +idle-gpus/);
   });
 
+  it('gives the same answer in several threads as in one', () => {
+    const nodes = Array.from({ length: 9 }, (_, at) => `gpu1${at}`);
+    const idle = nodes.map((node, id) => ({
+      id,
+      user: `user${id % 6}`,
+      node,
+      gpus: 1,
+      name: `job-${'abcdefghi'[id]}`,
+    }));
+    const args = [
+      ...nodes.map((node) => nodeLog(node, IDLE)),
+      ...['--sacct', sacct(START, { ...idle[0], id: 99, comment: 'gpu-waste: exempt' }, ...idle.slice(1))],
+      ...['--config', saved('config.yaml', 'notify: { maxDmsPerDay: 1 }')],
+      ...['--compare', saved('site.yaml', 'overrides: [{ rule: idle-gpus, where: { user: user3 }, enabled: false }]')],
+    ];
+    const text = backtest(...args, '--threads', '1');
+    expect(text).toContain('The rules give 6 DMs to 6 people');
+    expect(text).toContain('Held back: 1 exempt and 2 over the daily cap.');
+    expect(text).toMatch(/compared rules drop\n.*\n.* user3 /);
+    expect(backtest(...args, '--threads', '3')).toBe(text);
+  });
+
   it('takes a log that names no node as one job, and passes a stuck sensor to on-call', () => {
     const stuck = saved(
       'stuck.csv',
@@ -118,6 +140,8 @@ describe('from recordings', () => {
   it.each([
     [[], /no Prometheus to read/],
     [[logs[0], '--period', '2d'], /replayed whole/],
+    [['--prometheus', 'http://127.0.0.1:1', '--threads', '2'], /Prometheus at 127.0.0.1:1: .*refused/i],
+    [[logs[0], '--threads', '0'], /--threads.* from 1 to 64/],
     [[saved('dmon.log', 'gpu,SMACT\n0,0.5\n')], /dmon\.log: its dates are missing/],
     [[logs[0], '--sacct', logs[1]], /sacct --json/],
   ])('refuses %j with one line', (args, message) => {
@@ -136,7 +160,7 @@ describe.skipIf(lacksPrograms('prometheus', 'promtool'))('from a real Prometheus
     onTestFinished(stop);
     const jobs = sacct(start, ...[1, 2, 3].map((id) => ({ id, user: `user${id}`, node: `gpu0${id}`, gpus: 1 })));
 
-    const result = backtest('--prometheus', url, '--period', '12h', '--sacct', jobs, '--json');
+    const result = backtest('--prometheus', url, '--period', '12h', '--sacct', jobs, '--threads', '2', '--json');
     expect(toldIn(result).sort()).toEqual([
       ['user1', '1', 'idle-gpus'],
       ['user2', '2', 'idle-gpus'],

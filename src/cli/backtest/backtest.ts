@@ -1,14 +1,14 @@
-import { cacheActivityOfWholeFleet } from '../../engine/telemetry/activity-cache.js';
+import { availableParallelism } from 'node:os';
 import type { ReportBody } from '../../engine/telemetry/report.js';
 import { notesOf, openFiles } from '../../inputs/files/files.js';
-import { type Batches, mergeByTime, timeOf } from '../../inputs/files/recording.js';
+import { type Batches, mapBodies, mergeByTime, timeOf } from '../../inputs/files/recording.js';
 import { giveToJob } from '../../inputs/give-to-job.js';
 import { readHistory } from '../../inputs/prometheus/history.js';
 import { PartialAnswers } from '../../inputs/prometheus/partial.js';
-import { loadEvaluator } from '../../inputs/rule-files/load.js';
+import { loadRuleSet } from '../../inputs/rule-files/load.js';
 import { Attribution } from '../../inputs/slurm/attribution.js';
 import { GpuChoice } from '../../offline/analyze/choose-gpus.js';
-import { Backtest } from '../../offline/backtest/backtest.js';
+import { runBacktest } from '../../offline/backtest/threads.js';
 import { formatDateTime, parsePeriod } from '../../reporting/queries/period.js';
 import { answerAsText } from '../../reporting/render/text.js';
 import { type Config, loadConfig } from '../../server/config.js';
@@ -25,8 +25,12 @@ interface BacktestOptions {
   config?: string;
   rules?: string[];
   compare?: string[];
+  threads?: number;
   json?: boolean;
 }
+
+/** Each thread takes in all the readings, so more than these would cost memory and gain little. */
+const MOST_THREADS_UNASKED = 8;
 
 /** Where a backtest's reports come from: Prometheus, or saved logs. */
 interface History {
@@ -81,39 +85,29 @@ export async function backtest(paths: string[], options: BacktestOptions): Promi
     throw new UserError('recordings are replayed whole; leave out --prometheus and --period, or the files');
   }
   const config = loadConfig(options.config);
-  cacheActivityOfWholeFleet();
-  // A backtest lists each message's cause and evidence, but not its fixes.
-  const load = (paths: readonly string[]) => loadEvaluator(paths, { withoutFixes: true });
-  const [evaluator, otherEvaluator] = [load([...config.rules, ...rules]), compare && load(compare)];
+  const ruleSets = [loadRuleSet([...config.rules, ...rules]), ...(compare ? [loadRuleSet(compare)] : [])];
   const notes: string[] = [];
   const attribution = new Attribution(sacct === undefined ? [] : await readSacctFile(sacct, notes));
-  const settings = {
-    grace: config.grace,
-    notify: config.notify,
-    exemptTagOf: (id: string) => attribution.exemptTagOf(id),
-    endsWithFiles: paths.length > 0,
-  };
-  const run = new Backtest(evaluator, settings);
-  const other = otherEvaluator && new Backtest(otherEvaluator, settings);
+  const { grace, notify } = config;
+  const settings = { ruleSets, grace, notify, exemptTags: attribution.exemptTags, endsWithFiles: paths.length > 0 };
+  // Saved logs have few owners to share out, and reading them is most of the work.
+  const { threads = paths.length > 0 ? 1 : Math.min(availableParallelism(), MOST_THREADS_UNASKED) } = options;
   const bar = new ProgressBar();
   try {
     const history =
       paths.length > 0 ? await recordedHistory(config, paths, bar) : prometheusHistory(config, options, bar);
-    for await (const batch of history.batches) {
-      for (const body of batch) {
-        history.prepare(body);
-        attribution.attribute(body);
-        await run.feed(body);
-        if (other) await other.feed(body);
-      }
-    }
-    const outcome = await run.finish();
-    if (outcome.from > outcome.to) throw new UserError(history.empty());
+    const batches = mapBodies(history.batches, (body) => {
+      history.prepare(body);
+      attribution.attribute(body);
+      return body;
+    });
+    const [outcome, compared] = await runBacktest(batches, settings, threads);
+    if (!outcome || outcome.from > outcome.to) throw new UserError(history.empty());
     if (sacct !== undefined && !attribution.hasMatched) {
       notes.push(`${sacct}: none of its nodes is in the history; check the node names, or set nodeLabel.`);
     }
     if (sacct === undefined && outcome.jobs === 0) notes.push('The history names no jobs; on Slurm, add --sacct FILE.');
-    const result = resultOf(outcome, await other?.finish(), [...history.notes(), ...notes]);
+    const result = resultOf(outcome, compared, [...history.notes(), ...notes]);
     return options.json ? JSON.stringify(result, undefined, 2) : answerAsText(backtestAnswer(result));
   } finally {
     bar.clear();

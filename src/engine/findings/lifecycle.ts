@@ -114,6 +114,8 @@ export class Findings {
   private readonly storedAt = new Map<string, number>();
   private refreshed = { at: 0, count: 0 };
 
+  constructor(private readonly options = { spreadsRefreshes: true }) {}
+
   /** A subject's open findings in order of rank. */
   of(scope: Scope, subject: string): readonly Finding[] {
     return this.open[scope].get(subject) ?? NONE;
@@ -197,6 +199,7 @@ export class Findings {
   }
 
   private mayRefresh(now: number): boolean {
+    if (!this.options.spreadsRefreshes) return true;
     if (this.refreshed.at !== now) this.refreshed = { at: now, count: 0 };
     const { share, least } = REFRESHED_AT_ONCE;
     return this.refreshed.count++ < Math.max(least, share * this.storedAt.size);

@@ -68,6 +68,14 @@ export async function* longBatchFirst<T>(
   if (first.length > 0) yield first;
 }
 
+/** Passes each body through `change` as it is taken. */
+export async function* mapBodies(batches: Batches, change: (body: ReportBody) => ReportBody): Batches {
+  function* changed(batch: Iterable<ReportBody>): Iterable<ReportBody> {
+    for (const body of batch) yield change(body);
+  }
+  for await (const batch of batches) yield changed(batch);
+}
+
 class Cursor<Item> {
   body: Item | undefined;
   private readonly batches: AsyncIterator<Iterable<Item>>;

@@ -9,6 +9,8 @@ interface NodeHistory {
   running: AccountedJob[];
   /** The most devices that one report had. */
   devices: number;
+  /** The last report's devices, as they came and with their jobs. Most reports have the same as the one before. */
+  last?: { given: DeviceReport[]; jobs: (AccountedJob | undefined)[]; attributed: DeviceReport[] };
 }
 
 /** An exporter goes on labelling a job for a moment after it has ended. */
@@ -17,6 +19,14 @@ const LABEL_LAG = 120;
 function reported({ identity }: AccountedJob): ReportedJob {
   const { id, user, name, startedAt, team, partition, qos, kind, sweep } = identity;
   return { id, user, name, startedAt, team, partition, qos, kind, sweep };
+}
+
+/** It makes a copy, since a node's reports may share their devices. */
+function withJob(device: DeviceReport, job: AccountedJob | undefined): DeviceReport {
+  if (!job || device.job) return device;
+  const own = { ...device };
+  giveToJob(own, reported(job));
+  return own;
 }
 
 function labelOf({ holders, processes }: DeviceReport): string | undefined {
@@ -33,23 +43,19 @@ function labelOf({ holders, processes }: DeviceReport): string | undefined {
 export class Attribution {
   /** Whether any node of the history is in the accounting. */
   hasMatched = false;
+  /** Owners' requests to be left alone, by job id. */
+  readonly exemptTags = new Map<string, string>();
   private readonly nodes = new Map<string, NodeHistory>();
-  private readonly tags = new Map<string, string>();
 
   constructor(jobs: readonly AccountedJob[]) {
     for (const job of jobs.toSorted((a, b) => b.identity.startedAt - a.identity.startedAt)) {
-      if (job.identity.exemptTag !== undefined) this.tags.set(job.identity.id, job.identity.exemptTag);
+      if (job.identity.exemptTag !== undefined) this.exemptTags.set(job.identity.id, job.identity.exemptTag);
       for (const name of job.nodes.map(shortName)) {
         const node = this.nodes.get(name) ?? { coming: [], running: [], devices: 0 };
         node.coming.push(job);
         this.nodes.set(name, node);
       }
     }
-  }
-
-  /** A report has no place for the owner's request to be left alone. */
-  exemptTagOf(jobId: string): string | undefined {
-    return this.tags.get(jobId);
   }
 
   attribute(body: ReportBody): void {
@@ -68,18 +74,16 @@ export class Attribution {
     const [only, rival] = node.running.filter(({ gpus, endedAt = at }) => gpus && endedAt > at - seconds);
     const wasThere = only && only.identity.startedAt <= at - seconds && (only.endedAt ?? at) >= at;
     const sole = wasThere && !rival && this.hadEveryGpu(only) ? only : undefined;
-    report.devices = devices.map((device) => {
+    const jobs = devices.map((device) => {
       const isClaimed = device.holders?.length || device.processes?.some(({ slurmJob, sluid }) => slurmJob ?? sluid);
       const label = (isClaimed && labelOf(device)) || '';
-      const job = isClaimed
+      return isClaimed
         ? node.running.findLast(({ nodeIds, identity }) => identity.id === label || nodeIds.includes(label))
         : sole;
-      if (!job || device.job) return device;
-      // A node's reports may share their devices.
-      const own = { ...device };
-      giveToJob(own, reported(job));
-      return own;
     });
+    if (node.last?.given !== devices || node.last.jobs.some((job, at) => job !== jobs[at]))
+      node.last = { given: devices, jobs, attributed: devices.map((device, at) => withJob(device, jobs[at])) };
+    report.devices = node.last.attributed;
   }
 
   private hadEveryGpu({ nodes, gpus }: AccountedJob): boolean {

@@ -1,18 +1,26 @@
 import type { NotifyConfig } from '../../alerting/config.js';
 import { Core } from '../../engine/core.js';
+import { FACTS } from '../../engine/facts/catalogue.js';
 import type { Finding } from '../../engine/findings/finding.js';
 import { Replay } from '../../engine/replay.js';
-import type { Evaluator } from '../../engine/rules/verdict.js';
+import { createEvaluator } from '../../engine/rules/evaluator.js';
+import type { RuleSet } from '../../engine/rules/schema/rule.js';
+import { cacheActivityOfWholeFleet } from '../../engine/telemetry/activity-cache.js';
 import type { ReportBody } from '../../engine/telemetry/report.js';
 import type { JobSummary } from '../../engine/views.js';
+import { fingerprint } from '../../reporting/ledger/rollups/fingerprint.js';
 import { EpisodeLog, type Episodes } from '../episodes.js';
 import { GpuTime } from '../gpu-time.js';
 import { DryRun, type HeldBack, type PlannedMessage } from './dry-run.js';
 
+/** Plain data, so that a thread can be given it. */
 export interface BacktestSettings {
+  /** Each set is run over the same history. */
+  ruleSets: RuleSet[];
   grace: number;
   notify: NotifyConfig;
-  exemptTagOf(jobId: string): string | undefined;
+  /** Owners' requests to be left alone, by job id. A report has no place for them, so they come from the accounting. */
+  exemptTags: ReadonlyMap<string, string>;
   /** A saved log ends when its logger does, which is no silent node. */
   endsWithFiles: boolean;
 }
@@ -21,28 +29,36 @@ export interface BacktestOutcome {
   from: number;
   to: number;
   jobs: number;
-  time: GpuTime;
+  time: Pick<GpuTime, 'held' | 'other'>;
   messages: PlannedMessage[];
   heldBack: HeldBack;
   oncall: Episodes[];
 }
 
+/** One of `count` parts of the owners, nodes and clusters. */
+export interface Share {
+  index: number;
+  count: number;
+}
+
 /** One set of rules, run over history. */
-export class Backtest {
+class Backtest {
   private readonly replay: Replay;
   private readonly messages: DryRun;
   private readonly oncall: EpisodeLog;
   private readonly time = new GpuTime();
   private finishedJobs = 0;
 
-  constructor(evaluator: Evaluator, { grace, notify, exemptTagOf, endsWithFiles }: BacktestSettings) {
-    // A report has no place for an owner's request to be left alone, so that comes from the accounting.
+  constructor(rules: RuleSet, { grace, notify, exemptTags, endsWithFiles }: BacktestSettings, share?: Share) {
+    // A backtest lists each message's cause and evidence, but not its fixes.
+    const evaluator = createEvaluator(rules, FACTS, { withoutFixes: true });
+    const judges = share && ((name: string): boolean => fingerprint(name) % share.count === share.index);
     const core = new (class extends Core {
       override jobSummary(key: string): JobSummary | undefined {
         const job = super.jobSummary(key);
-        return job && { ...job, exemptTag: exemptTagOf(job.id) };
+        return job && { ...job, exemptTag: exemptTags.get(job.id) };
       }
-    })(evaluator, { grace, isHistory: true });
+    })(evaluator, { grace, isHistory: true, judges });
     const isForOncall = ({ audience, rule }: Finding): boolean =>
       audience !== 'owner' && !(endsWithFiles && rule === 'node-silent');
     this.oncall = new EpisodeLog(evaluator.rules);
@@ -72,7 +88,20 @@ export class Backtest {
     time.add(await core.pendingUsage());
     const jobs = this.finishedJobs + (await core.runningJobs()).length + (await core.justEndedJobs()).length;
     const { sent: messages, heldBack } = this.messages;
-    const oncall = this.oncall.finish().sort((a, b) => a.from - b.from);
-    return { from, to, jobs, time, messages, heldBack, oncall };
+    return { from, to, jobs, time, messages, heldBack, oncall: this.oncall.finish() };
   }
+}
+
+/** Gives an outcome for each set of rules. With a `share`, its hours and jobs are everyone's, and the rest its own. */
+export async function replayShare(
+  batches: AsyncIterable<Iterable<ReportBody>>,
+  settings: BacktestSettings,
+  share?: Share,
+): Promise<BacktestOutcome[]> {
+  cacheActivityOfWholeFleet();
+  const backtests = settings.ruleSets.map((rules) => new Backtest(rules, settings, share));
+  for await (const batch of batches) for (const body of batch) for (const each of backtests) await each.feed(body);
+  const outcomes: BacktestOutcome[] = [];
+  for (const each of backtests) outcomes.push(await each.finish());
+  return outcomes;
 }

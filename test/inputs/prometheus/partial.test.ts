@@ -25,7 +25,9 @@ async function served(isPartial = () => true) {
 }
 
 it('a backtest says for how long the answers were partial', async () => {
-  const { notes } = JSON.parse(await backtest([], { prometheus: await served(), period: '2h', json: true }));
+  const { notes } = JSON.parse(
+    await backtest([], { prometheus: await served(), period: '2h', threads: 1, json: true }),
+  );
   expect(notes).toEqual([
     expect.stringMatching(/^The answers for [23] h.* were partial .*store 1 is down.*may be missing\.$/),
   ]);

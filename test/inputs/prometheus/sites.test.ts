@@ -121,7 +121,7 @@ describe.skipIf(lacksPrograms('prometheus', 'promtool'))('a real Prometheus with
   it('names the cause of both starved jobs in a backtest, and blames nobody for a fraction', async () => {
     const causes = async (jobCpu: boolean) => {
       const config = saved('config.yaml', { sources: sourcesOf({ url: prometheus.url, jobCpu }) });
-      const { messages } = JSON.parse(await backtest([], { config, period: '1h', json: true }));
+      const { messages } = JSON.parse(await backtest([], { config, period: '1h', threads: 1, json: true }));
       return Object.fromEntries(messages.map(({ job, cause }) => [job, cause]));
     };
     expect(await causes(true)).toEqual({ 'vision/train-0': 'cpu-limit', 4821: 'cpu-limit', 77: 'unknown' });

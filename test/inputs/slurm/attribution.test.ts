@@ -61,3 +61,13 @@ it('finds the owner behind a label, and leaves shared and unknown labels alone',
   const devices = labels.map((ids) => ({ holders: ids.map((slurmJob) => ({ slurmJob })) }));
   expect(usersAt(attribution, 'gpu01', 100, devices)).toEqual(['user1', undefined, undefined, 'user1']);
 });
+
+it('reports that share their devices go on sharing them, until the job changes', () => {
+  const attribution = new Attribution([job('1', ['gpu01'], 1, 0, 100), job('2', ['gpu01'], 1, 100)]);
+  const devices = [{ index: 0, signals: {} }];
+  const reports = [60, 90, 150].map((at) => ({ at, seconds: 30, devices }));
+  attribution.attribute({ node: 'gpu01', reports });
+  expect(reports.map((report) => report.devices[0].job?.user)).toEqual(['user1', 'user1', 'user2']);
+  expect(reports[1].devices).toBe(reports[0].devices);
+  expect(devices).toEqual([{ index: 0, signals: {} }]);
+});

@@ -1,0 +1,29 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { MessageChannel, Worker } from 'node:worker_threads';
+import { expect, it, onTestFinished } from 'vitest';
+import { received, Sender } from '../../src/util/threads/threads.js';
+
+it('a sender waits for a reader that is far behind, and gets its answer after the last item', async () => {
+  const { port1, port2 } = new MessageChannel();
+  onTestFinished(() => port1.close());
+  const sender = new Sender(port1);
+  let sent = 0;
+  const sending = (async () => {
+    for (; sent < 200; sent++) await sender.send(sent);
+    sender.end();
+    return sender.answer();
+  })();
+  for (let turn = 0; turn < 400; turn++) await nextTurn();
+  expect(sent).toBeLessThan(100);
+
+  const items = [];
+  for await (const item of received(port2)) items.push(item);
+  port2.postMessage(items);
+  expect(await sending).toEqual([...Array(200).keys()]);
+});
+
+it("a worker's failure reaches the sender, which would otherwise wait for ever", async () => {
+  const sender = new Sender(new Worker('throw new Error("no memory")', { eval: true }));
+  await sender.send(1);
+  await expect(sender.answer()).rejects.toThrow('no memory');
+});
