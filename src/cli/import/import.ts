@@ -1,7 +1,9 @@
+import { availableParallelism } from 'node:os';
 import { NO_RULES } from '../../engine/replay.js';
 import { cacheActivityOfWholeFleet } from '../../engine/telemetry/activity-cache.js';
 import { nameApart } from '../../hardware/cards.js';
 import type { PrometheusSource } from '../../inputs/config.js';
+import { readHistoryInThread } from '../../inputs/prometheus/history-in-thread.js';
 import { PartialAnswers } from '../../inputs/prometheus/partial.js';
 import { loadEvaluator } from '../../inputs/rule-files/load.js';
 import { askAccounting } from '../../inputs/slurm/accounting.js';
@@ -15,7 +17,7 @@ import { type HistoryLedger, Imported, importHole } from '../../server/history/i
 import { describeError, UserError } from '../../util/errors.js';
 import { formatDuration, formatPercent } from '../../util/format.js';
 import { groupBy } from '../../util/statistics.js';
-import { scaledClock } from '../../util/time.js';
+import { HOUR, scaledClock } from '../../util/time.js';
 import { ProgressBar } from '../progress-bar.js';
 import { prometheusSources } from '../prometheus-sources.js';
 import type { ServiceOptions } from '../reports/service-client.js';
@@ -33,6 +35,9 @@ interface ImportOptions extends ServiceOptions {
   causes: boolean;
   dryRun?: boolean;
 }
+
+/** A shorter hole is read sooner than a thread would start and warm up. */
+const LEAST_HOLE_FOR_THREAD = 12 * HOUR;
 
 /** `--prometheus` names no cluster, and history under a wrong name would be counted beside the same hours' right one. */
 function sourcesByCluster(config: Config, { prometheus, cluster }: ImportOptions): Map<string, PrometheusSource[]> {
@@ -99,9 +104,11 @@ export async function importHistory(word: string, options: ImportOptions, env: N
   try {
     for (const { cluster, holes } of plans) {
       for (const hole of holes) {
+        const usesThread = availableParallelism() > 1 && hole.to - hole.from >= LEAST_HOLE_FOR_THREAD;
         await importHole(cluster, hole, {
           ...{ sources: clusters.get(cluster) ?? [], evaluator, clock, env, imported, partial, grace: config.grace },
           ledger: ledgerFor(hole),
+          read: usesThread ? readHistoryInThread : undefined,
           labels: { user: options.ownerLabel, team: options.teamLabel },
           accountedIn: () => accountedIn(cluster, hole),
           onTime: (time) => bar.show(shareAt(hole, time), () => formatDateTime(time)),

@@ -6,7 +6,7 @@ import { UsageRecords } from '../../engine/usage/usage-records.js';
 import type { JobSummary, Sealed } from '../../engine/views.js';
 import { Yielder } from '../../engine/yielder.js';
 import type { PrometheusSource } from '../../inputs/config.js';
-import { type Batches, mergeByTime } from '../../inputs/files/recording.js';
+import { type Batches, mapBodies, mergeByTime } from '../../inputs/files/recording.js';
 import { type HistoryOptions, readHistory } from '../../inputs/prometheus/history.js';
 import { JobLabels } from '../../inputs/prometheus/job-labels.js';
 import type { PartialAnswers } from '../../inputs/prometheus/partial.js';
@@ -36,6 +36,8 @@ export interface ReplayOptions
   labels?: ConstructorParameters<typeof JobLabels>[0];
   /** Gets the times for which an answer was partial. No hour that they touch is handed over. */
   partial: PartialAnswers;
+  /** Takes the place of `readHistory`. */
+  read?: typeof readHistory;
   onTime?(time: number): void;
 }
 
@@ -47,10 +49,6 @@ function clip(body: ReportBody, hole: Span): void {
     [report.at, report.seconds] = [to, to - from];
     if (report.columns) report.columns.ends = [to];
   }
-}
-
-function* inCoreTime(bodies: Iterable<ReportBody>, clock: Clock): Iterable<ReportBody> {
-  for (const body of bodies) yield toCoreTime(body, clock);
 }
 
 /** Replays one hole in a cluster's ledger from Prometheus, through a core of its own. Nothing is sent to anyone. */
@@ -95,11 +93,11 @@ export class HistoryReplay {
     if (this.parts.length > 0) yield this.takeBatch();
   }
 
-  private async *read(source: PrometheusSource): Batches {
-    const { env, signal, samplesInBatch, clock, partial, onTime } = this.options;
+  private read(source: PrometheusSource): Batches {
+    const { env, signal, samplesInBatch, clock, partial, onTime, read = readHistory } = this.options;
     const { from, to } = this.hole;
     const toWall = (time: number): number => (time - clock.fromWall(0)) / clock.scale;
-    const batches = readHistory(source, {
+    const batches = read(source, {
       ...{ from: toWall(from), to: toWall(to + READ_BEYOND), timeScale: clock.scale, env, signal, samplesInBatch },
       inColumns: true,
       onLabels: this.labels.add,
@@ -107,7 +105,7 @@ export class HistoryReplay {
         partial.add({ from: clock.fromWall(wall.from), to: clock.fromWall(wall.to) }, reason),
       onProgress: (share) => onTime?.(from + share * (to - from)),
     });
-    for await (const bodies of batches) yield inCoreTime(bodies, clock);
+    return mapBodies(batches, (body) => toCoreTime(body, clock));
   }
 
   private async collect({ usageRecords, finishedJobs }: Sealed): Promise<void> {
