@@ -16,7 +16,8 @@ import type { Matcher } from './selector.js';
 
 /** A batch is kept in memory in full, to be put in time order. */
 const SAMPLES_IN_BATCH = { fromQueries: 1_000_000, fromChunks: 4_000_000 };
-const LONGEST_SPAN = 6 * HOUR;
+/** A server works again for each series and batch, and reads the chunks at a batch's edges twice. */
+const LONGEST_SPAN = 12 * HOUR;
 const SERIES_IN_ONE_QUERY = 5000;
 const RETRY_MILLISECONDS = [500, 2000, 8000, 30_000];
 
