@@ -174,7 +174,7 @@ function registerDryRuns(program: Command): void {
     .option('--compare <path>', "run these in place of the site's rules too, and show the difference", collect)
     .option(
       '--threads <count>',
-      'how many judge at once (default: one for each core, up to 8; 1 for recordings)',
+      'how many judge at once (default: up to 8, as cores and memory allow; 1 for recordings)',
       threadCount,
     )
     .option('--json', 'print JSON, with every message')

@@ -1,7 +1,15 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { MessageChannel, Worker } from 'node:worker_threads';
 import { expect, it, onTestFinished } from 'vitest';
-import { received, Sender } from '../../src/util/threads/threads.js';
+import { received, roomForThreads, Sender } from '../../src/util/threads/threads.js';
+
+it.each([
+  ['a laptop', 4, 16e9, 4],
+  ['a small container on a large host', 64, 512 * 2 ** 20, 1],
+  ['a larger container', 64, 3 * 2 ** 30, 3],
+])('%s has room for as many threads as its cores and its memory allow', (_, cores, bytes, threads) => {
+  expect(roomForThreads(cores, bytes)).toBe(threads);
+});
 
 it('a sender waits for a reader that is far behind, and gets its answer after the last item', async () => {
   const { port1, port2 } = new MessageChannel();

@@ -1,4 +1,3 @@
-import { availableParallelism } from 'node:os';
 import type { ReportBody } from '../../engine/telemetry/report.js';
 import { notesOf, openFiles } from '../../inputs/files/files.js';
 import { type Batches, mapBodies, mergeByTime, timeOf } from '../../inputs/files/recording.js';
@@ -13,6 +12,7 @@ import { formatDateTime, parsePeriod } from '../../reporting/queries/period.js';
 import { answerAsText } from '../../reporting/render/text.js';
 import { type Config, loadConfig } from '../../server/config.js';
 import { UserError } from '../../util/errors.js';
+import { roomForThreads } from '../../util/threads/threads.js';
 import { ProgressBar } from '../progress-bar.js';
 import { prometheusSources } from '../prometheus-sources.js';
 import { readSacctFile } from '../sacct-file.js';
@@ -91,7 +91,7 @@ export async function backtest(paths: string[], options: BacktestOptions): Promi
   const { grace, notify } = config;
   const settings = { ruleSets, grace, notify, exemptTags: attribution.exemptTags, endsWithFiles: paths.length > 0 };
   // Saved logs have few owners to share out, and reading them is most of the work.
-  const { threads = paths.length > 0 ? 1 : Math.min(availableParallelism(), MOST_THREADS_UNASKED) } = options;
+  const { threads = paths.length > 0 ? 1 : Math.min(roomForThreads(), MOST_THREADS_UNASKED) } = options;
   const bar = new ProgressBar();
   try {
     const history =

@@ -1,4 +1,3 @@
-import { availableParallelism } from 'node:os';
 import { NO_RULES } from '../../engine/replay.js';
 import { cacheActivityOfWholeFleet } from '../../engine/telemetry/activity-cache.js';
 import { nameApart } from '../../hardware/cards.js';
@@ -17,6 +16,7 @@ import { type HistoryLedger, Imported, importHole } from '../../server/history/i
 import { describeError, UserError } from '../../util/errors.js';
 import { formatDuration, formatPercent } from '../../util/format.js';
 import { groupBy } from '../../util/statistics.js';
+import { roomForThreads } from '../../util/threads/threads.js';
 import { HOUR, scaledClock } from '../../util/time.js';
 import { ProgressBar } from '../progress-bar.js';
 import { prometheusSources } from '../prometheus-sources.js';
@@ -104,7 +104,7 @@ export async function importHistory(word: string, options: ImportOptions, env: N
   try {
     for (const { cluster, holes } of plans) {
       for (const hole of holes) {
-        const usesThread = availableParallelism() > 1 && hole.to - hole.from >= LEAST_HOLE_FOR_THREAD;
+        const usesThread = roomForThreads() > 1 && hole.to - hole.from >= LEAST_HOLE_FOR_THREAD;
         await importHole(cluster, hole, {
           ...{ sources: clusters.get(cluster) ?? [], evaluator, clock, env, imported, partial, grace: config.grace },
           ledger: ledgerFor(hole),

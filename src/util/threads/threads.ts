@@ -1,4 +1,5 @@
 import { on } from 'node:events';
+import { availableParallelism, totalmem } from 'node:os';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type MessagePort, Worker } from 'node:worker_threads';
 
@@ -12,6 +13,17 @@ const messagesOf = (port: Port): AsyncIterableIterator<unknown[]> => on(port as 
 const MOST_UNTAKEN = 48;
 const TAKEN = 'taken';
 const END = 'end';
+
+/** A thread that replays history takes about a quarter of this for a small site, and more for a large one. */
+const BYTES_FOR_THREAD = 1e9;
+
+/** How many threads there is room for. Memory counts too, since a small container may see all of its host's cores. */
+export function roomForThreads(
+  cores = availableParallelism(),
+  bytes = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY),
+): number {
+  return Math.max(1, Math.min(cores, Math.floor(bytes / BYTES_FOR_THREAD)));
+}
 
 /** Starts a compiled module, given by its path under `src`, in a thread that has `data` as its `workerData`. */
 export function startThread(path: string, data: unknown): Worker {
