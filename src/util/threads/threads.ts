@@ -43,8 +43,8 @@ export class Sender<Item> {
   /** Waits while the other thread is far behind. It always lets the event loop run, so that input goes on arriving. */
   async send(item: Item): Promise<void> {
     this.port.postMessage(item);
-    if (this.untaken === MOST_UNTAKEN) return void (await this.replies.next());
-    this.untaken++;
+    if (this.untaken < MOST_UNTAKEN) this.untaken++;
+    else await this.replies.next();
     await nextTurn();
   }
 
