@@ -2,6 +2,7 @@ import type { ReadingTable } from '../../engine/telemetry/columns.js';
 import type { DeviceReport, Report } from '../../engine/telemetry/report.js';
 import type { Signals } from '../../engine/telemetry/signals.js';
 import { copyWith } from '../../util/objects.js';
+import { keepingShared } from '../shared-devices.js';
 
 // A node's like scrapes share their devices and their columns' names, and all that reads them is quicker for it. So
 // neither is changed here, and scrapes that shared them before share their replacements.
@@ -17,20 +18,12 @@ type Additions = readonly (Addition | undefined)[];
 const CPU_SIGNALS = ['cpuCoresUsed', 'cpuCoresAllowed', 'cpuThrottledShare'] as const;
 
 const widerNames = new WeakMap<ReadingTable['names'], string[]>();
-const owned = new WeakMap<DeviceReport[], { users: (string | undefined)[]; devices: DeviceReport[] }>();
 
 function withUser(device: DeviceReport, user: string | undefined): DeviceReport {
   return user ? copyWith(device, { holders: device.holders?.map((holder) => ({ user, ...holder })) }) : device;
 }
 
-function withUsers(given: DeviceReport[], additions: Additions): DeviceReport[] {
-  const known = owned.get(given);
-  if (known?.users.every((user, row) => user === additions[row]?.user)) return known.devices;
-  const users = additions.map((addition) => addition?.user);
-  const devices = given.map((device, row) => withUser(device, users[row]));
-  owned.set(given, { users, devices });
-  return devices;
-}
+const withUsers = keepingShared(withUser);
 
 function withColumns(table: ReadingTable, additions: Additions): ReadingTable {
   const names = widerNames.get(table.names) ?? [...table.names, ...CPU_SIGNALS];
@@ -46,7 +39,8 @@ function withColumns(table: ReadingTable, additions: Additions): ReadingTable {
 /** `additions` has an entry for each device of the report, which is of one scrape. */
 export function addToReport(report: Report, additions: Additions): void {
   if (report.columns) {
-    report.devices = withUsers(report.devices, additions);
+    const users = additions.map((addition) => addition?.user);
+    report.devices = withUsers(report.devices, users);
     report.columns.devices = withColumns(report.columns.devices, additions);
     return;
   }

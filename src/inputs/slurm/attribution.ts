@@ -1,6 +1,7 @@
 import { shortName } from '../../engine/telemetry/fleet.js';
 import type { DeviceReport, Report, ReportBody, ReportedJob } from '../../engine/telemetry/report.js';
 import { giveToJob } from '../give-to-job.js';
+import { keepingShared } from '../shared-devices.js';
 import type { AccountedJob } from './saved.js';
 
 interface NodeHistory {
@@ -9,8 +10,6 @@ interface NodeHistory {
   running: AccountedJob[];
   /** The most devices that one report had. */
   devices: number;
-  /** The last report's devices, as they came and with their jobs. Most reports have the same as the one before. */
-  last?: { given: DeviceReport[]; jobs: (AccountedJob | undefined)[]; attributed: DeviceReport[] };
 }
 
 /** An exporter goes on labelling a job for a moment after it has ended. */
@@ -28,6 +27,8 @@ function withJob(device: DeviceReport, job: AccountedJob | undefined): DeviceRep
   giveToJob(own, reported(job));
   return own;
 }
+
+const withJobs = keepingShared(withJob);
 
 function labelOf({ holders, processes }: DeviceReport): string | undefined {
   const ids = holders
@@ -81,9 +82,7 @@ export class Attribution {
         ? node.running.findLast(({ nodeIds, identity }) => identity.id === label || nodeIds.includes(label))
         : sole;
     });
-    if (node.last?.given !== devices || node.last.jobs.some((job, at) => job !== jobs[at]))
-      node.last = { given: devices, jobs, attributed: devices.map((device, at) => withJob(device, jobs[at])) };
-    report.devices = node.last.attributed;
+    report.devices = withJobs(devices, jobs);
   }
 
   private hadEveryGpu({ nodes, gpus }: AccountedJob): boolean {
