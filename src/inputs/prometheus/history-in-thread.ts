@@ -1,8 +1,8 @@
-import { fromParcels, type Parcel } from '../../engine/telemetry/parcel.js';
 import { UserError } from '../../util/errors.js';
 import { received, startThread } from '../../util/threads/threads.js';
 import type { PrometheusSource } from '../config.js';
 import type { Batches } from '../files/recording.js';
+import { fromParcels, type Parcel } from '../parcel.js';
 import type { HistoryOptions } from './history.js';
 import type { Message, ThreadData } from './history-thread.js';
 

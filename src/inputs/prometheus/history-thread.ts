@@ -1,10 +1,10 @@
 // What the thread of `readHistoryInThread` runs.
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import type { Interval } from '../../engine/jobs/run.js';
-import { inParcels, type Parcel } from '../../engine/telemetry/parcel.js';
 import { describeError } from '../../util/errors.js';
 import { Sender } from '../../util/threads/threads.js';
 import type { PrometheusSource } from '../config.js';
+import { inParcels, type Parcel } from '../parcel.js';
 import { type HistoryOptions, readHistory } from './history.js';
 
 type Labels = Record<string, string>;

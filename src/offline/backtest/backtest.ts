@@ -8,6 +8,7 @@ import type { RuleSet } from '../../engine/rules/schema/rule.js';
 import { cacheActivityOfWholeFleet } from '../../engine/telemetry/activity-cache.js';
 import type { ReportBody } from '../../engine/telemetry/report.js';
 import type { JobSummary } from '../../engine/views.js';
+import type { Batches } from '../../inputs/files/recording.js';
 import { fingerprint } from '../../reporting/ledger/rollups/fingerprint.js';
 import { EpisodeLog, type Episodes } from '../episodes.js';
 import { GpuTime } from '../gpu-time.js';
@@ -94,7 +95,7 @@ class Backtest {
 
 /** Gives an outcome for each set of rules. With a `share`, its hours and jobs are everyone's, and the rest its own. */
 export async function replayShare(
-  batches: AsyncIterable<Iterable<ReportBody>>,
+  batches: Batches,
   settings: BacktestSettings,
   share?: Share,
 ): Promise<BacktestOutcome[]> {

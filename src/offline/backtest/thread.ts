@@ -1,6 +1,6 @@
 // What each thread of a backtest runs.
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
-import { fromParcels, type Parcel } from '../../engine/telemetry/parcel.js';
+import { fromParcels, type Parcel } from '../../inputs/parcel.js';
 import { received } from '../../util/threads/threads.js';
 import { type BacktestSettings, replayShare, type Share } from './backtest.js';
 

@@ -1,5 +1,5 @@
-import { inParcels, type Parcel } from '../../engine/telemetry/parcel.js';
-import type { ReportBody } from '../../engine/telemetry/report.js';
+import type { Batches } from '../../inputs/files/recording.js';
+import { inParcels, type Parcel } from '../../inputs/parcel.js';
 import { Sender, startThread } from '../../util/threads/threads.js';
 import { type BacktestOutcome, type BacktestSettings, replayShare } from './backtest.js';
 import type { HeldBack } from './dry-run.js';
@@ -8,8 +8,6 @@ import type { ThreadData } from './thread.js';
 // Judging jobs and deciding their messages is most of a backtest's work, and one owner's needs nothing of another's.
 // So the owners are shared out among threads. Each thread still gets all the readings, since whether a job is judged
 // depends on its neighbours on a GPU, and on whether the whole site has stalled.
-
-type Batches = AsyncIterable<Iterable<ReportBody>>;
 
 /** The order of things at one time is by name, so that it does not depend on the number of threads. */
 function joined(shares: readonly BacktestOutcome[]): BacktestOutcome {

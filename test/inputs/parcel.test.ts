@@ -1,19 +1,15 @@
 import { deserialize } from 'node:v8';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { fromParcels, inParcels } from '../../../src/engine/telemetry/parcel.js';
-import { RangeReader } from '../../../src/inputs/prometheus/range.js';
-import { answers } from '../../inputs/exporters/random-scrapes.js';
-
-async function* inTurn(items) {
-  yield* items;
-}
+import { fromParcels, inParcels } from '../../src/inputs/parcel.js';
+import { RangeReader } from '../../src/inputs/prometheus/range.js';
+import { answers } from './exporters/random-scrapes.js';
 
 /** Sends the batches as they would go to another thread. `read` is given each body that arrives. */
 async function send(batches, read = (body) => body) {
   const [parcels, bodies] = [[], []];
-  for await (const parcel of inParcels(inTurn(batches))) parcels.push(structuredClone(parcel));
-  for await (const batch of fromParcels(inTurn(parcels))) for (const body of batch) bodies.push(read(body));
+  for await (const parcel of inParcels(batches)) parcels.push(structuredClone(parcel));
+  for await (const batch of fromParcels(parcels)) for (const body of batch) bodies.push(read(body));
   return { bodies, parcels, sentWhole: parcels.flatMap(({ whole }) => deserialize(Buffer.from(whole))).length };
 }
 

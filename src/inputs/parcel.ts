@@ -1,6 +1,7 @@
 import { deserialize, serialize } from 'node:v8';
-import { insert } from '../../util/statistics.js';
-import type { Report, ReportBody } from './report.js';
+import type { Report, ReportBody } from '../engine/telemetry/report.js';
+import { insert } from '../util/statistics.js';
+import type { Batches } from './files/recording.js';
 
 // Copying an object to another thread costs more than reading the scrape that it stands for. Nearly every scrape of a
 // node differs from the one before only in its times and readings, so only those numbers are copied for it.
@@ -12,8 +13,6 @@ export interface Parcel {
   /** For each body, either `WHOLE`, or its model's place and then its own `at`, `seconds` and readings. */
   numbers: Float64Array;
 }
-
-type Batches = AsyncIterable<Iterable<ReportBody>>;
 
 /** A parcel ends with whichever of these it reaches first. */
 const MOST = { numbers: 2 ** 17, whole: 512 };
