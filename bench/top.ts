@@ -45,7 +45,7 @@ const { jobs: JOBS, gpus: GPUS, owners: OWNERS } = options;
 const END = Date.UTC(2026, 2, 31, 12) / 1000;
 const HOURS = 30 * 24;
 const LIVE_MINUTES = 65;
-/** Answers between two checkpoints share sums, so the first after a checkpoint is timed apart. */
+/** A checkpoint outdates the sums that answers share, so the first answer after one is timed apart. */
 const ROUNDS = { betweenCheckpoints: 9, afterCheckpoint: 5 };
 const TRIAL_MINUTES = LIVE_MINUTES + 5 * (ROUNDS.afterCheckpoint + 1);
 const MODELS = ['H100', 'A100', 'L40S'];

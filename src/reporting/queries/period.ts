@@ -87,7 +87,7 @@ function readDate(text: string): Span | undefined {
   return { from, to: text.length > 7 ? from + DAY : start.setUTCMonth(start.getUTCMonth() + 1) / 1000 };
 }
 
-function periodUntilNow(seconds: number, now: number): Period {
+export function periodUntilNow(seconds: number, now: number): Period {
   const from = Math.max(0, (seconds <= HOURLY_REACH ? startOfHour : startOfDay)(now - seconds));
   const [amount, unit] =
     seconds > HOURLY_REACH && seconds % DAY === 0 ? [seconds / DAY, 'day'] : [seconds / HOUR, 'hour'];

@@ -1,5 +1,5 @@
 import PQueue from 'p-queue';
-import type { AlertingContext } from '../../alerting/context.js';
+import { type AlertingContext, query } from '../../alerting/context.js';
 import { leaderCommand } from '../../alerting/mailbox.js';
 import type { AlertPipeline } from '../../alerting/pipeline.js';
 import { Core } from '../../engine/core.js';
@@ -8,10 +8,12 @@ import type { Schedule } from '../../engine/jobs/schedule.js';
 import type { AddressableJob } from '../../engine/progress/directory.js';
 import { firstOpenMinuteAt } from '../../engine/usage/usage-records.js';
 import { recordSealed } from '../../reporting/ledger/record.js';
+import { prepareRankings } from '../../reporting/queries/prepare-rankings.js';
 import type { Messaging } from '../../slack/messaging.js';
 import { readPointer, readPosition, readSnapshot, writeSnapshot } from '../../store/snapshot.js';
 import type { Change, Lease } from '../../store/store.js';
 import { Table } from '../../store/table.js';
+import { describeError } from '../../util/errors.js';
 import { formatDuration } from '../../util/format.js';
 import { poll } from '../../util/poll.js';
 import { MINUTE, wallMilliseconds } from '../../util/time.js';
@@ -156,7 +158,9 @@ export class LeaderSession {
         const now = await this.evaluate();
         this.replica.counts.evaluations++;
         this.replica.counts.evaluationSeconds += (performance.now() - started) / 1000;
-        if (!this.ended && now - this.checkpointedAt >= CHECKPOINT_EVERY) await this.checkpoint();
+        if (this.ended || now - this.checkpointedAt < CHECKPOINT_EVERY) return;
+        await this.checkpoint();
+        if (this.hasLargeFleet) await this.prepareRankings();
       } catch (error) {
         this.ended = this.failed = true;
         throw error;
@@ -241,6 +245,13 @@ export class LeaderSession {
     if (!ticksItself || this.evaluatedAt === undefined) return false;
     const late = now - this.evaluatedAt - config.evaluateEvery;
     return late > STALL.seconds && wallMilliseconds(clock, late) > STALL.minMilliseconds;
+  }
+
+  /** It only saves time, so a failure is no reason to stop leading. */
+  private async prepareRankings(): Promise<void> {
+    await query(this.alerting, prepareRankings).catch((error: unknown) =>
+      this.replica.log.warn(`cannot prepare the rankings: ${describeError(error)}`),
+    );
   }
 
   /** Commits the snapshot together with the usage that it no longer includes, so the ledger gets each hour once. */

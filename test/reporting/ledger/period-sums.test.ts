@@ -1,6 +1,8 @@
 import { expect, it, vi } from 'vitest';
 import { withPeriodReader } from '../../../src/reporting/ledger/reading/period-reader.js';
+import { putState, readState } from '../../../src/reporting/ledger/state.js';
 import { parsePeriod } from '../../../src/reporting/queries/period.js';
+import { LEAST_JOBS_TO_PREPARE, prepareRankings } from '../../../src/reporting/queries/prepare-rankings.js';
 import { column, march, researcher, TestLedger, usageRecord, withSm } from './support.js';
 
 const idleIn = (hour, id, idle, user = 'user1') => usageRecord(hour, withSm({ idle }), { id, user });
@@ -35,6 +37,20 @@ it("reads the days' totals once for all rankings of jobs between two checkpoints
   get.mockClear();
   expect(await jobsIn(ledger, '30d 3')).toEqual(['old', 'recent', 'pending']);
   expect(readsOfTotals()).toBe(0);
+});
+
+it.each([
+  [LEAST_JOBS_TO_PREPARE, []],
+  [LEAST_JOBS_TO_PREPARE - 1, ['ledger-account-totals', 'ledger-ranking-totals']],
+])('after the rankings of %i ended jobs are prepared, the week and the month read %j', async (endedJobs, expected) => {
+  const ledger = await ledgerBetweenCheckpoints();
+  await ledger.records.commit([putState({ ...(await readState(ledger.records)), endedJobs })]);
+  await prepareRankings(ledger.context);
+  const get = vi.spyOn(ledger.records, 'get');
+  expect(column(await ledger.rows('top 30d', 'Jobs'), 'Job')).toEqual(['old', 'recent', 'pending']);
+  expect(column(await ledger.rows('top', 'Jobs'), 'Job')).toEqual(['recent', 'pending']);
+  const tables = new Set(get.mock.calls.map(([table]) => table));
+  expect([...tables].filter((table) => table.endsWith('-totals'))).toEqual(expected);
 });
 
 it('sums it again when the ledger, the pending usage or an exemption has changed', async () => {

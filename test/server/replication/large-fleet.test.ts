@@ -1,10 +1,13 @@
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { prepareRankings } from '../../../src/reporting/queries/prepare-rankings.js';
 import { configSchema } from '../../../src/server/config.js';
 import { startService } from '../../../src/server/service.js';
 import { silentLog } from '../../../src/util/log.js';
 import { ManualClock } from '../../../src/util/time.js';
 import { newSite, STORE_KINDS } from '../../store/stores.js';
 import { steadyBody } from '../../support/service.js';
+
+vi.mock('../../../src/reporting/queries/prepare-rankings.js', { spy: true });
 
 const NODES = 256;
 const GPUS = NODES * 8;
@@ -13,10 +16,11 @@ it.each(STORE_KINDS)('a large fleet is counted once as of each checkpoint, with 
   const site = await newSite(kind);
   const clock = new ManualClock(Date.UTC(2026, 2, 2, 9) / 1000);
   const config = { ...configSchema.parse({ listen: '127.0.0.1:0' }), ...site.config };
-  const replicas = [];
+  const [replicas, log] = [[], { ...silentLog, warn: vi.fn() }];
+  vi.mocked(prepareRankings).mockClear().mockRejectedValueOnce(new Error('gone'));
   onTestFinished(() => Promise.all(replicas.map((replica) => replica.stop())));
   while (replicas.length < (kind === 'redis' ? 2 : 1)) {
-    replicas.push(await startService({ config, env: site.env, clock, log: silentLog, print() {} }));
+    replicas.push(await startService({ config, env: site.env, clock, log, print() {} }));
   }
 
   async function pass(minutes: number) {
@@ -50,4 +54,8 @@ it.each(STORE_KINDS)('a large fleet is counted once as of each checkpoint, with 
   // By now the first minutes are sealed, and have moved into the ledger.
   await pass(42);
   await expectMinutes(90);
+
+  // Each of the two checkpoints prepared the rankings, and the first one's failure did not stop the leader.
+  expect(prepareRankings).toHaveBeenCalledTimes(2);
+  expect(log.warn).toHaveBeenCalledWith('cannot prepare the rankings: gone');
 });

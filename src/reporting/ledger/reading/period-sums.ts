@@ -88,8 +88,8 @@ export class PeriodSums {
   });
 }
 
-/** Enough for /metrics, the default week, and a report that compares a period with the one before. */
-const PERIODS_KEPT = 4;
+/** Enough for /metrics, the usual periods, and a report that compares a period with the one before. */
+const PERIODS_KEPT = 5;
 
 // A large fleet's pending usage is one array from a checkpoint to the next, and its sums are let go with it.
 const kept = new WeakMap<readonly UsageRecord[], Map<string, PeriodSums>>();

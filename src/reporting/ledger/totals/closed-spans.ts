@@ -7,7 +7,7 @@ import type { LedgerState } from '../state.js';
 /** This long after a day ends, its last minutes have been sealed and recorded. */
 const CLOSED_AFTER = 2 * HOUR;
 /** The lengths of the periods up to now that are asked for most: a month, and the default of a week. */
-const USUAL_PERIODS = [30 * DAY, 7 * DAY];
+export const USUAL_PERIODS = [30 * DAY, 7 * DAY];
 
 const isClosed = ({ to }: Span, now: number): boolean => to + CLOSED_AFTER <= now;
 const latestFirst = (starts: Iterable<number>): number[] => [...starts].sort((a, b) => b - a);
