@@ -84,6 +84,7 @@ const inOrder = (values: readonly unknown[]): unknown[] =>
 
 /** Whether each time of `samples` is also in `among`, in an unbroken row. */
 function hasTimesOf(among: Float64Array, samples: Float64Array): boolean {
+  if ((among[among.length - 2] as number) < (samples[samples.length - 2] as number)) return false;
   let place = 0;
   while (place < among.length && (among[place] as number) < (samples[0] as number)) place += 2;
   if (place + samples.length > among.length) return false;
@@ -91,16 +92,16 @@ function hasTimesOf(among: Float64Array, samples: Float64Array): boolean {
   return true;
 }
 
-/** Each time at which any of the tracks has a sample, in order. Most tracks have the same times as another. */
+/** The times of the tracks' samples, in order and some repeated. Most tracks have the same times as another. */
 function timesOf(tracks: readonly Track[]): Float64Array {
-  const times = new Set<number>();
+  const times: number[] = [];
   const counted: Float64Array[] = [];
   for (const { samples } of tracks) {
     if (counted.some((among) => hasTimesOf(among, samples))) continue;
     if (counted.length < MOST_COMPARED) counted.push(samples);
-    for (let at = 0; at < samples.length; at += 2) times.add(samples[at] as number);
+    for (let at = 0; at < samples.length; at += 2) times.push(samples[at] as number);
   }
-  return Float64Array.from(times).sort();
+  return new Float64Array(times).sort();
 }
 
 const nodeNameOf = ({ node }: GpuSeries, { instance = '' }: Record<string, string>): string =>

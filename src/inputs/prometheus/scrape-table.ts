@@ -59,7 +59,10 @@ export class ScrapeTable {
     const layout = present.every(({ first, next }) => next - first === 2) && ScrapeLayout.after(report, present);
     if (!layout) return undefined;
     const times = new Float64Array(2 * scrapes.length);
-    for (const [place, { at, until }] of scrapes.entries()) [times[2 * place], times[2 * place + 1]] = [at, until];
+    scrapes.forEach(({ at, until }, place) => {
+      times[2 * place] = at;
+      times[2 * place + 1] = until;
+    });
     const count = tracks.reduce((most, track) => scrapesAlike(track, times, most), scrapes.length);
     return count > 0 ? new ScrapeTable(layout, present, count) : undefined;
   }
