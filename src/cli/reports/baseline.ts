@@ -54,6 +54,7 @@ export async function recordBaseline(period: string, options: BaselineOptions, e
       ...span,
       env,
       inColumns: true,
+      withoutRules: true,
       onProgress,
       onPartial: partial.add,
     }))

@@ -4,7 +4,7 @@ import type { ReportBody } from '../../engine/telemetry/report.js';
 import { groupBy, sum } from '../../util/statistics.js';
 import { DAY, HOUR, MINUTE } from '../../util/time.js';
 import type { PrometheusSource } from '../config.js';
-import { AMD_FIELDS } from '../exporters/dcgm-fields.js';
+import { AMD_FIELDS, type ReadingName } from '../exporters/dcgm-fields.js';
 import { Catalogue, type Metric } from '../exporters/formats/catalogue.js';
 import { type Batches, timeOf } from '../files/recording.js';
 import { PrometheusClient, QueryError, type Samples } from './client.js';
@@ -20,6 +20,16 @@ const SAMPLES_IN_BATCH = { fromQueries: 1_000_000, fromChunks: 4_000_000 };
 const LONGEST_SPAN = 12 * HOUR;
 const SERIES_IN_ONE_QUERY = 5000;
 const RETRY_MILLISECONDS = [500, 2000, 8000, 30_000];
+
+/** Neither the hours of waste nor an ended job's record comes from these. */
+const ONLY_FOR_RULES = new Set<ReadingName | undefined>([
+  'smOccupancy',
+  'fp64Active',
+  'fp32Active',
+  'fp16Active',
+  'smClockHertz',
+  'maxSmClockHertz',
+]);
 
 /** How finely the series are divided among queries. */
 export type Sharding = 'none' | 'byReading' | 'byReadingAndIndex';
@@ -41,7 +51,7 @@ const indexShards = (label: string): Matcher[] => [
 ];
 
 /** Groups that together have every GPU metric that we read, each under a key that stays the same. */
-function groupsOf({ metrics }: Catalogue, sharding: Sharding): Map<string, Metric[]> {
+function groupsOf(metrics: readonly Metric[], sharding: Sharding): Map<string, Metric[]> {
   return groupBy(metrics, (metric) => {
     const reading = metric.field?.reading ?? 'names';
     return { none: '', byReading: reading, byReadingAndIndex: `${reading} ${indexLabelOf(metric)}` }[sharding];
@@ -70,7 +80,7 @@ interface Request {
 /** Reads a stretch of time in batches, learning how much the server will return for one query. */
 export class BatchReader {
   readonly range: RangeReader;
-  private readonly catalogue: Catalogue;
+  private readonly metrics: readonly Metric[];
   private readonly queries: MetricQueries;
   private readonly shortestSpan: number;
   private span: number;
@@ -86,17 +96,20 @@ export class BatchReader {
     private readonly client: PrometheusClient,
     private readonly source: PrometheusSource,
     private readonly timeScale = 1,
-    private readonly options: Pick<HistoryOptions, 'samplesInBatch' | 'inColumns'> = {},
+    private readonly options: Pick<HistoryOptions, 'samplesInBatch' | 'inColumns' | 'withoutRules'> = {},
   ) {
     const { cluster, nodeLabel, every } = source;
-    this.catalogue = new Catalogue(source.formats);
+    const catalogue = new Catalogue(source.formats);
+    this.metrics = catalogue.metrics.filter(
+      ({ field }) => !options.withoutRules || !ONLY_FOR_RULES.has(field?.reading),
+    );
     this.queries = new MetricQueries(client);
     const assumedInterval = Math.min(every, MINUTE) / timeScale;
     this.range = new RangeReader({
       cluster,
       nodeLabel,
       assumedInterval,
-      catalogue: this.catalogue,
+      catalogue,
       timeScale,
       inColumns: options.inColumns,
     });
@@ -170,7 +183,7 @@ export class BatchReader {
   private async *answers(from: number, until: number, sharding: Sharding): AsyncGenerator<Samples> {
     const { match } = this.source;
     const matchers = Object.entries(match).map(([label, value]): Matcher => [label, '=', value]);
-    for (const [key, group] of groupsOf(this.catalogue, sharding)) {
+    for (const [key, group] of groupsOf(this.metrics, sharding)) {
       const metrics = [...new Set(group.flatMap(spellingsOf))];
       try {
         if (!this.tooLarge.has(key)) yield* this.queries.samples(metrics, matchers, from, until);
@@ -213,6 +226,8 @@ export interface HistoryOptions {
   /** Smaller batches are slower, but hold up the rest of the process for less time. */
   samplesInBatch?: number;
   inColumns?: RangeOptions['inColumns'];
+  /** Leaves out the metrics that only rules read. */
+  withoutRules?: boolean;
   signal?: AbortSignal;
 }
 

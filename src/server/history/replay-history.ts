@@ -94,12 +94,13 @@ export class HistoryReplay {
   }
 
   private read(source: PrometheusSource): Batches {
-    const { env, signal, samplesInBatch, clock, partial, onTime, read = readHistory } = this.options;
+    const { env, signal, samplesInBatch, clock, evaluator, partial, onTime, read = readHistory } = this.options;
     const { from, to } = this.hole;
     const toWall = (time: number): number => (time - clock.fromWall(0)) / clock.scale;
     const batches = read(source, {
       ...{ from: toWall(from), to: toWall(to + READ_BEYOND), timeScale: clock.scale, env, signal, samplesInBatch },
       inColumns: true,
+      withoutRules: evaluator.rules.length === 0,
       onLabels: this.labels.add,
       onPartial: (wall, reason) =>
         partial.add({ from: clock.fromWall(wall.from), to: clock.fromWall(wall.to) }, reason),

@@ -9,6 +9,8 @@ export interface PastJob {
   to: number;
   duty: number;
   labels?: Record<string, string>;
+  /** The steady values of further metrics, by name. */
+  metrics?: Record<string, number>;
 }
 
 /** The times of a job's scrapes. Each covers the minute before it. */
@@ -47,12 +49,17 @@ export async function serveHistory(jobs: PastJob[], amend = (answer, _span) => a
     const { pathname, searchParams: query } = new URL(request.url, server.url);
     if (pathname !== '/api/v1/query') return response.writeHead(404).end();
     const [, names, seconds] = /__name__=~"([^"]*)".*\[(\d+)s\]$/.exec(query.get('query'));
-    const [to, name] = [Number(query.get('time')), 'DCGM_FI_DEV_GPU_UTIL'];
+    const to = Number(query.get('time'));
     const from = to - Number(seconds);
-    const result = (names.split('|').includes(name) ? jobs : []).flatMap((job) => {
-      const values = scrapesOf(job).flatMap((at) => (at > from && at <= to ? [[at, String(job.duty * 100)]] : []));
-      const metric = { __name__: name, gpu: '0', UUID: `GPU-${job.node}`, modelName: 'H100', Hostname: job.node };
-      return values.length > 0 ? { metric: { ...metric, hpc_job: job.id, ...job.labels }, values } : [];
+    const result = jobs.flatMap((job) => {
+      const times = scrapesOf(job).filter((at) => at > from && at <= to);
+      const labels = { gpu: '0', UUID: `GPU-${job.node}`, modelName: 'H100', Hostname: job.node, hpc_job: job.id };
+      return Object.entries({ DCGM_FI_DEV_GPU_UTIL: job.duty * 100, ...job.metrics })
+        .filter(([name]) => times.length > 0 && names.split('|').includes(name))
+        .map(([name, value]) => ({
+          metric: { __name__: name, ...labels, ...job.labels },
+          values: times.map((at) => [at, String(value)]),
+        }));
     });
     return JSON.stringify(amend({ status: 'success', data: { resultType: 'matrix', result } }, { from, to }));
   });

@@ -1,4 +1,6 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { DCGM_FIELDS, highestOf } from '../../../src/inputs/exporters/dcgm-fields.js';
+import { readHistory } from '../../../src/inputs/prometheus/history.js';
 import { loadEvaluator } from '../../../src/inputs/rule-files/load.js';
 import { recordHistory } from '../../../src/reporting/ledger/history/record-history.js';
 import { DAY, HOUR } from '../../../src/util/time.js';
@@ -49,6 +51,31 @@ describe('imported history', () => {
     expect(await ledger.text('team speech')).toContain(
       '(2 Mar to 20 Mar 2026), idle time is down 50.0 points: from 100.0% to 50.0%',
     );
+  });
+
+  it('is fetched without the metrics that only rules read if none runs, and stores the same', async () => {
+    const fields = DCGM_FIELDS.filter(({ reading }) => reading !== 'lastXid');
+    const metrics = Object.fromEntries(fields.map((it) => [it.name, highestOf(it.reading) / it.scale / 5]));
+    async function importWith(options) {
+      const [ledger, fetched] = [new ImportingLedger(march(40)), new Set()];
+      const url = await served([{ ...vision, metrics }], (answer) => {
+        for (const { metric } of answer.data.result) fetched.add(metric.__name__);
+        return answer;
+      });
+      await ledger.import(url, MARCH, options);
+      return { ledger, unfetched: new Set(fields.filter(({ name }) => !fetched.has(name)).map((it) => it.reading)) };
+    }
+    const storedIn = ({ ledger }) =>
+      [...ledger.records.tables].map(([name, table]) => [name, [...table.values()].map((bytes) => [...bytes])]);
+    const lean = await importWith({});
+    const whole = await importWith({ read: (source, rest) => readHistory(source, { ...rest, withoutRules: false }) });
+    expect([...lean.unfetched].join(' ')).toBe(
+      'smClockHertz maxSmClockHertz smOccupancy fp64Active fp32Active fp16Active',
+    );
+    expect(await lean.ledger.text('job train')).toContain('user1');
+    expect(storedIn(lean)).toEqual(storedIn(whole));
+    expect(whole.unfetched.size).toBe(0);
+    expect((await importWith({ evaluator: loadEvaluator([]) })).unfetched.size).toBe(0);
   });
 
   it('takes accounting before labels, with its waits', async () => {
