@@ -51,6 +51,12 @@ function clip(body: ReportBody, hole: Span): void {
   }
 }
 
+/** The ledger takes its causes from the findings of jobs, and has no place for those of devices, nodes and clusters. */
+const judgingOnlyJobs = (evaluator: Evaluator): Evaluator => ({
+  ...evaluator,
+  judge: (subject, skims, inFull) => (subject.scope === 'job' ? evaluator.judge(subject, skims, inFull) : []),
+});
+
 /** Replays one hole in a cluster's ledger from Prometheus, through a core of its own. Nothing is sent to anyone. */
 export class HistoryReplay {
   private readonly labels: JobLabels;
@@ -69,7 +75,7 @@ export class HistoryReplay {
   ) {
     this.labels = new JobLabels(options.labels);
     this.jobs = new HistoryJobs({ ...options, labels: this.labels });
-    const core = new Core(options.evaluator, { grace: options.grace, isHistory: true });
+    const core = new Core(judgingOnlyJobs(options.evaluator), { grace: options.grace, isHistory: true });
     this.replay = new Replay(core, { onSealed: (sealed) => this.collect(sealed) }, TICKS);
   }
 

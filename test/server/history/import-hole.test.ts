@@ -1,4 +1,4 @@
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { DCGM_FIELDS, highestOf } from '../../../src/inputs/exporters/dcgm-fields.js';
 import { readHistory } from '../../../src/inputs/prometheus/history.js';
 import { loadEvaluator } from '../../../src/inputs/rule-files/load.js';
@@ -76,6 +76,13 @@ describe('imported history', () => {
     expect(storedIn(lean)).toEqual(storedIn(whole));
     expect(whole.unfetched.size).toBe(0);
     expect((await importWith({ evaluator: loadEvaluator([]) })).unfetched.size).toBe(0);
+  });
+
+  it('runs only the rules about jobs', async () => {
+    const evaluator = loadEvaluator([]);
+    const judge = vi.spyOn(evaluator, 'judge');
+    await new ImportingLedger(march(40)).import(await served([vision]), MARCH, { evaluator });
+    expect(new Set(judge.mock.calls.map(([{ scope }]) => scope))).toEqual(new Set(['job']));
   });
 
   it('takes accounting before labels, with its waits', async () => {
