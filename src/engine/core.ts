@@ -14,7 +14,8 @@ import type { ProgressEvent } from './progress/progress.js';
 import { clusterFor } from './renames.js';
 import type { Evaluator } from './rules/verdict.js';
 import { advance, sealsAt, startOver } from './sealing.js';
-import { type CoreSettings, restorePart, type SnapshotPart, State, snapshotOf } from './state.js';
+import { restorePart, type SnapshotPart, snapshotOf } from './snapshot.js';
+import { type CoreSettings, State } from './state.js';
 import type { ReportBody } from './telemetry/report.js';
 import type { UsageRecord } from './usage/totals.js';
 import { UsageRecords, unseenTime } from './usage/usage-records.js';
@@ -133,7 +134,7 @@ export class Core implements FleetView {
     return sealed;
   }
 
-  /** The core's state in parts to store. Open findings are left out, because they are stored as they change. */
+  /** The core's state in parts, each valid until the next is taken. Open findings are left out, being stored as they change. */
   snapshot(): Iterable<unknown> {
     return snapshotOf(this.state);
   }

@@ -50,7 +50,8 @@ describe('sealing a large fleet while it is read', () => {
     await inTurns.sealBefore(next);
     expect(inTurns.sealsBefore(next)).toBe(false);
     for (const core of [atOnce, inTurns]) core.apply(next);
-    expect(JSON.stringify([...inTurns.snapshot()])).toBe(JSON.stringify([...atOnce.snapshot()]));
+    const textOf = (core: Core) => Array.from(core.snapshot(), (part) => JSON.stringify(part)).join();
+    expect(textOf(inTurns)).toBe(textOf(atOnce));
   });
 
   it('counts each hour once in every turn', async () => {

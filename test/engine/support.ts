@@ -58,7 +58,7 @@ export class Scene {
   }
 
   async restart() {
-    const stored = [...this.core.snapshot()].map((part) => Buffer.from(pack(part)));
+    const stored = Array.from(this.core.snapshot(), (part) => Buffer.from(pack(part)));
     const open = unpack(pack(await this.core.openFindings()));
     this.core = new Core(evaluator, this.settings);
     for (const bytes of stored) this.core.restore(unpack(bytes));

@@ -46,6 +46,53 @@ describe('snapshots', () => {
     expect(isWhole).toEqual(parts.map(() => true));
   });
 
+  describe.each(STORE_KINDS)('in the %s store', (kind) => {
+    /** Small parts of changing sizes, and then a large part for each mark. */
+    const partsWith = (small: number, marks: number[]) => [
+      ...Array.from({ length: small }, (_, index) => ({ cells: [index] })),
+      ...[0, ...marks].map((mark) => ({ cells: new Uint16Array(10_000).fill(mark) })),
+    ];
+    async function site() {
+      const store = await (await newSite(kind)).open();
+      const held = await store.lease(600_000);
+      const stage = (parts) => writeSnapshot(store, held, { parts, position: undefined, at: 0 });
+      return {
+        store,
+        stage,
+        save: async (parts) => store.commit(await stage(parts), held),
+        marks: async () => (await read(store)).filter(Boolean),
+        generations: async () => (await rowsOf(store, 'snapshot')).map(([key]) => Number.parseInt(key, 10)),
+      };
+    }
+
+    it('write only the large parts that have changed, and delete those that are no longer needed', async () => {
+      const { save, marks, generations } = await site();
+      await save(partsWith(1, [1, 2, 3, 4]));
+      await save(partsWith(900, [1, 5, 3, 4]));
+      await save(partsWith(7, [1, 5, 6, 6, 4]));
+      expect(await marks()).toEqual([1, 5, 6, 6, 4]);
+      expect(await generations()).toEqual([1, 1, 2, 3, 3, 3]);
+    });
+
+    it('keep the chunks that a crashed attempt would have replaced', async () => {
+      const { stage, save, marks, generations } = await site();
+      await save(partsWith(1, [1, 2]));
+      await stage(partsWith(1, [1, ...Array.from({ length: 40 }, (_, index) => 10 + index)]));
+      expect(await marks()).toEqual([1, 2]);
+      await save(partsWith(1, [3, 2]));
+      expect(await marks()).toEqual([3, 2]);
+      expect(await generations()).toEqual([1, 1, 2]);
+    });
+
+    it('are written whole after the store has lost their chunks', async () => {
+      const { store, save, marks } = await site();
+      await save(partsWith(1, [1, 2]));
+      await store.commit((await rowsOf(store, 'snapshot')).map(([key]) => remove('snapshot', key)));
+      await save(partsWith(1, [1, 2]));
+      expect(await marks()).toEqual([1, 2]);
+    });
+  });
+
   it('are refused when a part is missing', async () => {
     const records = new MemoryRecords();
     await records.commit(await write(records, partsOf(6, 1)));

@@ -120,6 +120,8 @@ function hasAnyOf(values: Float64Array, ids: Uint8Array): boolean {
 export interface SavedTrack {
   source: string;
   signals: readonly SignalName[];
+  /** How many cells come before `cells`. They are the rows, which are stored apart. Release 1.0.0 left none out. */
+  omitted?: number;
   cells: Uint16Array;
 }
 
@@ -135,16 +137,23 @@ export class Track {
     private readonly pool = new ArrayPool(),
   ) {}
 
-  static restore({ source, signals, cells }: SavedTrack, pool?: ArrayPool): Track {
+  static restore({ source, signals, omitted = 0, cells }: SavedTrack, pool?: ArrayPool): Track {
     const track = new Track(source, pool);
     track.layout = layoutOf(signals);
-    track.cells = track.pool.take(cells.length);
-    track.cells.set(cells);
+    track.cells = track.pool.take(omitted + cells.length);
+    track.cells.set(cells, omitted);
     return track;
   }
 
+  /** All but its `rows`. */
   save(): SavedTrack {
-    return { source: this.source, signals: this.layout.names, cells: this.cells };
+    const omitted = TRACK_MINUTES * this.layout.rowWidth;
+    return { source: this.source, signals: this.layout.names, omitted, cells: this.cells.subarray(omitted) };
+  }
+
+  /** The memory of the ring's rows `from` to `to`, to save or to restore. */
+  rows(from: number, to: number): Uint16Array {
+    return this.cells.subarray(from * this.layout.rowWidth, to * this.layout.rowWidth);
   }
 
   /** Gives its memory back to the pool, and has no readings from then on. */

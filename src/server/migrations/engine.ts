@@ -1,5 +1,5 @@
 import type { Change, Records } from '../../store/store.js';
-import { pack, unpack } from '../../store/table.js';
+import { pack, Table, unpack } from '../../store/table.js';
 import { type Fields, put, remove, renamed, rewriteTable } from './step.js';
 
 export const withTotals = (fields: Fields): Fields => renamed(fields, { tally: 'totals' });
@@ -25,9 +25,14 @@ function convert(part: OldPart): Fields {
   return part;
 }
 
-/** Format 2 renames fields in the engine's snapshot. Chunks are rewritten in place, so their pointer stays valid. */
-export function migrateSnapshot(records: Records): AsyncIterable<Change[]> {
-  return rewriteTable<Uint8Array[]>(records, CHUNKS, (parts, key) => {
+/**
+ * Format 2 renames fields in the engine's snapshot. Chunks are rewritten in place, so their pointer stays valid. Those
+ * that a crash left under the other of format 1's two prefixes are deleted, since no later snapshot would do that.
+ */
+export async function* migrateSnapshot(records: Records): AsyncIterable<Change[]> {
+  const pointer = await new Table<{ generation: number }>('meta').get(records, 'snapshot');
+  yield* rewriteTable<Uint8Array[]>(records, CHUNKS, (parts, key) => {
+    if (!pointer || !key.startsWith(`${pointer.generation % 2}/`)) return [remove(CHUNKS, key)];
     const converted = parts.map((part) => pack(convert(unpack<OldPart>(part))));
     return [put(CHUNKS, key, converted)];
   });

@@ -15,11 +15,12 @@ function report(fleet: Fleet, node: string, at: number, signals: object) {
 it("gives a forgotten device's memory to the next, and neither sees the other's readings", () => {
   const fleet = new Fleet();
   const old = report(fleet, 'old', START, { duty: 0.25 });
-  const { cells } = old.tracks[0].save();
+  const { buffer, byteOffset } = old.tracks[0].rows(0, 1);
   fleet.forget(START + 2 * DAY, () => false);
 
   const next = report(fleet, 'next', START + 60, { duty: 0.75 });
-  expect(next.tracks[0].save().cells).toBe(cells);
+  expect(next.tracks[0].rows(0, 1).buffer).toBe(buffer);
+  expect(next.tracks[0].rows(0, 1).byteOffset).toBe(byteOffset);
   expect([-1, 0].map((minute) => next.read(DUTY, START / 60 + minute))).toEqual([Number.NaN, 0.75]);
   expect(next.recentDuty.before(START + 60, 75)).toEqual([Number.NaN, 0.75, 0.75, 0.75, 0.75]);
   expect([old.read(DUTY, START / 60), ...old.recentDuty.before(START + 60, 15)]).toEqual([Number.NaN, Number.NaN]);

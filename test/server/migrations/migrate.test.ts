@@ -2,8 +2,9 @@ import { describe, expect, it, vi } from 'vitest';
 import { migrate } from '../../../src/server/migrations/migrate.js';
 import { put } from '../../../src/server/migrations/step.js';
 import { CURRENT_FORMAT, checkFormat, formatChange } from '../../../src/store/format.js';
+import { readPointer, readSnapshot, writeSnapshot } from '../../../src/store/snapshot.js';
 import { FencedError } from '../../../src/store/store.js';
-import { Table } from '../../../src/store/table.js';
+import { pack, Table } from '../../../src/store/table.js';
 import { silentLog } from '../../../src/util/log.js';
 import { newSite, rowsOf, STORE_KINDS } from '../../store/stores.js';
 
@@ -33,6 +34,26 @@ describe.each(STORE_KINDS)('migrating the %s store', (kind) => {
     await expect(run()).rejects.toThrow(FencedError);
     expect(await checkFormat(store, 'it')).toBe(1);
   });
+
+  it.each([1, 2, 3])(
+    "leaves none of format 1's chunks after the snapshot that follows generation %i",
+    async (generation) => {
+      const [live, crashed] = [generation % 2, (generation + 1) % 2];
+      const { store, lease, run } = await storeWith([
+        formatChange(1),
+        put('meta', 'snapshot', { generation, chunks: 1, at: 0 }),
+        put('snapshot', `${live}/00000000`, [pack({ kind: 'cluster' })]),
+        put('snapshot', `${crashed}/00000000`, [pack({ kind: 'half-written' })]),
+      ]);
+      await run();
+      const parts = [];
+      for await (const part of readSnapshot(store, await readPointer(store))) parts.push(part);
+      expect(parts).toEqual([{ kind: 'cluster' }]);
+
+      await store.commit(await writeSnapshot(store, lease, { parts, position: undefined, at: 1 }), lease);
+      expect((await rowsOf(store, 'snapshot')).map(([key]) => key)).toEqual([`${generation + 1}/00000000`]);
+    },
+  );
 
   it('converts many ended jobs in bounded batches, and both baselines', async () => {
     const tally = { idle: 2 };
