@@ -1,3 +1,4 @@
+import { copyWith } from '../util/objects.js';
 import { minuteOf } from '../util/time.js';
 import { summariseCluster } from './cluster-views.js';
 import { Evaluation, judgeShortRecording } from './evaluation.js';
@@ -254,8 +255,10 @@ export class Core implements FleetView {
   /** The job's detail without the rules' explanations, which take most of its time. */
   jobReadings(key: string): JobReadings | undefined {
     const run = this.state.runOrSweep(key);
+    if (!run) return undefined;
     const views = new JobViews(this.state);
-    return run && { ...views.summary(run), timeline: views.timeline(run), devices: views.devices(run) };
+    const summary = this.recentSummaries?.get(key) ?? views.summary(run);
+    return copyWith(summary, { timeline: views.timeline(run), devices: views.devices(run) });
   }
 
   async jobDetail(key: string): Promise<JobDetail | undefined> {
@@ -322,7 +325,7 @@ export class Core implements FleetView {
     const wanted: Run[] = [];
     for (const run of this.state.registry.runs.values()) if (isWanted(run)) wanted.push(run);
     for (const run of wanted) {
-      summaries.push(views.summary(run));
+      summaries.push(this.recentSummaries?.get(run.key) ?? views.summary(run));
       await yielder.after(run.allocations.length);
     }
     return summaries;

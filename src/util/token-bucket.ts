@@ -11,7 +11,7 @@ const LEAST_SWEPT = 256;
 /** A token bucket for each key. A bucket is stored as the time when it will be full again. */
 export class TokenBuckets {
   private readonly fullAt = new Map<string, number>();
-  /** Full buckets are forgotten whenever their number has doubled, which costs little for each token. */
+  /** Buckets that have long been full are forgotten whenever their number has doubled, which costs little for each token. */
   private sweepAbove = LEAST_SWEPT;
 
   /** The time from which the key's bucket has a token. */
@@ -20,10 +20,11 @@ export class TokenBuckets {
   }
 
   /** Takes a token, and leaves the bucket in debt if it has none. */
-  take(key: string, { spacing }: Rate, now: number): void {
+  take(key: string, { burst, spacing }: Rate, now: number): void {
     this.fullAt.set(key, Math.max(now, this.fullAt.get(key) ?? now) + spacing);
     if (this.fullAt.size <= this.sweepAbove) return;
-    for (const [other, at] of this.fullAt) if (at <= now) this.fullAt.delete(other);
+    // A key that comes back every few seconds would otherwise be forgotten and added again each time.
+    for (const [other, at] of this.fullAt) if (at <= now - burst * spacing) this.fullAt.delete(other);
     this.sweepAbove = Math.max(LEAST_SWEPT, 2 * this.fullAt.size);
   }
 

@@ -1,4 +1,3 @@
-import { sum } from '../../util/statistics.js';
 import type { Recap } from '../recap/recap.js';
 import type { Device } from '../telemetry/device.js';
 import { addTotals, emptyTotals, type Totals } from '../usage/totals.js';
@@ -128,8 +127,11 @@ export const briefOfRun = ({ key, cluster, identity }: Run): JobBrief =>
 
 export const overlap = (a: Interval, b: Interval): number => Math.min(a.to, b.to) - Math.max(a.from, b.from);
 
-export const shareCovered = (window: Interval, intervals: readonly Interval[]): number =>
-  sum(intervals.map((interval) => Math.max(0, overlap(interval, window)))) / (window.to - window.from);
+export function shareCovered(window: Interval, intervals: readonly Interval[]): number {
+  let covered = 0;
+  for (const interval of intervals) covered += Math.max(0, overlap(interval, window));
+  return covered / (window.to - window.from);
+}
 
 /** Adds to a list of intervals, joining those that are at most `bridge` apart. */
 export function addInterval(intervals: Interval[], from: number, to: number, bridge = 0): void {
@@ -304,9 +306,21 @@ export class Registry {
 }
 
 export function addAllocation(run: Run, deviceState: DeviceState, from: number, to: number): Allocation {
-  const initial = { startedAt: 0, role: undefined, shared: undefined, over: false };
-  const sealed = { busyHours: 0, measuredHours: 0, idleMinutes: 0, longIdle: false };
-  const allocation: Allocation = { run, deviceState, from, to, ...initial, ...sealed };
+  // V8 would keep any fields that come from a spread in a second object.
+  const allocation: Allocation = {
+    run,
+    deviceState,
+    from,
+    to,
+    startedAt: 0,
+    role: undefined,
+    shared: undefined,
+    over: false,
+    busyHours: 0,
+    measuredHours: 0,
+    idleMinutes: 0,
+    longIdle: false,
+  };
   // `push` would make V8 reserve room for 17 elements on every device and in every small job.
   if (run.allocations.length < SMALL_JOB) run.allocations = run.allocations.concat(allocation);
   else run.allocations.push(allocation);

@@ -59,6 +59,9 @@ class Backtest {
         const job = super.jobSummary(key);
         return job && { ...job, exemptTag: exemptTags.get(job.id) };
       }
+
+      /** Alerting keeps these only in case an owner disputes a message. */
+      override jobReadings(): undefined {}
     })(evaluator, { grace, isHistory: true, judges });
     const isForOncall = ({ audience, rule }: Finding): boolean =>
       audience !== 'owner' && !(endsWithFiles && rule === 'node-silent');
