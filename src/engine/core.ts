@@ -3,7 +3,7 @@ import { minuteOf } from '../util/time.js';
 import { summariseCluster } from './cluster-views.js';
 import { Evaluation, judgeShortRecording } from './evaluation.js';
 import { EvaluationContext } from './facts/evaluation-context.js';
-import { jobSubject } from './facts/job/job-subject.js';
+import { JobSubject } from './facts/job/job-subject.js';
 import type { Finding, FindingChange } from './findings/finding.js';
 import { JobViews } from './job-views.js';
 import { briefOfRun, type Run } from './jobs/run.js';
@@ -270,7 +270,7 @@ export class Core implements FleetView {
     const judged = state.sweeps.get(key) ?? run;
     const endMinute = judged.endedAt === undefined ? undefined : minuteOf(judged.endedAt);
     const context = new EvaluationContext(state, state.now, endMinute);
-    return { ...detail, explanations: await this.evaluator.explain(jobSubject(judged, context)) };
+    return { ...detail, explanations: await this.evaluator.explain(new JobSubject(judged, context)) };
   }
 
   async openFindings(): Promise<Finding[]> {

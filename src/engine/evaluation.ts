@@ -2,10 +2,10 @@ import { groupBy } from '../util/statistics.js';
 import { MINUTE, minuteOf } from '../util/time.js';
 import { EvaluationContext } from './facts/evaluation-context.js';
 import type { Subject } from './facts/fact.js';
-import { jobSubject } from './facts/job/job-subject.js';
+import { JobSubject } from './facts/job/job-subject.js';
 import { observeStall, type StallObservation, trackSiteStall } from './facts/site-stall.js';
 import { clusterSubject } from './facts/subjects/cluster.js';
-import { deviceSubject } from './facts/subjects/device.js';
+import { DeviceSubject } from './facts/subjects/device.js';
 import { nodeSubject } from './facts/subjects/node.js';
 import { endCause, extendCause, leadingFinding, type Shares, shown } from './findings/causes.js';
 import type { Finding, FindingChange } from './findings/finding.js';
@@ -126,7 +126,7 @@ export class Evaluation {
       return;
     }
     this.state.finalFindings.delete(run.key);
-    const subject = jobSubject(run, this.context);
+    const subject = new JobSubject(run, this.context);
     const before = this.state.findings.of('job', run.key);
     const { changes, verdicts } = await this.judge(subject, run.key, () => aboutJob(run));
     const leading = leadingFinding(this.state.findings.of('job', run.key));
@@ -187,7 +187,7 @@ export class Evaluation {
     const mostMinutes = endMinute - Math.ceil((run.identity.startedAt + state.grace) / MINUTE);
     if (mostMinutes < LEAST_MINUTES_FOR_ADVICE) return [];
     const verdicts = await this.evaluator.judge(
-      jobSubject(run, this.context.endingAt(endMinute), { mostMinutes }),
+      new JobSubject(run, this.context.endingAt(endMinute), { mostMinutes }),
       true,
     );
     const trial = new Findings();
@@ -215,7 +215,7 @@ export class Evaluation {
         if (judged instanceof Promise) await judged;
       }
       for (const device of node.devices) {
-        const judged = this.judge(deviceSubject(device, node, this.context), device.info.key, () =>
+        const judged = this.judge(new DeviceSubject(device, node, this.context), device.info.key, () =>
           aboutDevice(device),
         );
         // Awaiting a result that is already there would cost as much as judging the device.
@@ -281,11 +281,11 @@ export async function judgeShortRecording(
     findings.review(about.scope, about.subject, () => about, judgement);
   };
   for (const run of state.registry.runs.values()) {
-    await judge(jobSubject(run, context, { recordingMinutes: minutes }), aboutJob(run));
+    await judge(new JobSubject(run, context, { recordingMinutes: minutes }), aboutJob(run));
   }
   for (const node of state.fleet.nodes.values()) {
     for (const device of node.devices) {
-      await judge(deviceSubject(device, node, context, minutes), aboutDevice(device));
+      await judge(new DeviceSubject(device, node, context, minutes), aboutDevice(device));
     }
   }
   return findings.all().map((finding) => ({ ...finding, since: from }));

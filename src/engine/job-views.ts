@@ -1,5 +1,5 @@
 import { recordedName } from '../hardware/cards.js';
-import { groupBy, known, mean, sum } from '../util/statistics.js';
+import { groupBy, known, knownOf, sum } from '../util/statistics.js';
 import { minuteOf } from '../util/time.js';
 import { EvaluationContext } from './facts/evaluation-context.js';
 import { Grid, SERIES, type SeriesName } from './facts/grid.js';
@@ -13,6 +13,7 @@ import { aliasesOf } from './progress/directory.js';
 import { recapOf } from './recap/from-grid.js';
 import type { Recap } from './recap/recap.js';
 import type { State } from './state.js';
+import type { Device } from './telemetry/device.js';
 import { SIGNAL_NAMES, type SignalName, type Signals } from './telemetry/signals.js';
 import { hostUseThrough } from './usage/host-use.js';
 import { ownMinutes, stretchesOf } from './usage/minutes.js';
@@ -47,6 +48,14 @@ function sampleOf(run: Run): Allocation[] {
   const every = Math.ceil(allocations.length / MOST_IN_TIMELINE);
   // The sample is spread by the golden ratio, since a fixed stride would take the same GPU of every node.
   return allocations.filter((_, at) => every === 1 || ((at * 0.618034) % 1) * every < 1);
+}
+
+function signalsOfRow(means: ReadonlyMap<SignalName, number[]>, row: number, device: Device): Signals {
+  const signals: Signals = {};
+  for (const [name, byRow] of means) if (!Number.isNaN(byRow[row])) signals[name] = byRow[row];
+  if (device.memoryTotalBytes !== undefined) signals.memoryTotalBytes = device.memoryTotalBytes;
+  if (!Number.isNaN(device.powerLimitWatts)) signals.powerLimitWatts = device.powerLimitWatts;
+  return signals;
 }
 
 /** Builds the summaries, timelines and device lists of jobs, including the minutes that are not sealed yet. */
@@ -123,18 +132,17 @@ export class JobViews {
 
   devices(run: Run): JobDetail['devices'] {
     const allocations = currentAllocations(run);
-    const all = this.gridOf(run, allocations, RECENT_MINUTES);
+    const activities = this.gridOf(run, allocations, RECENT_MINUTES).rowMeans('activity');
     const leastBusy = allocations
-      .map((allocation, at) => ({ allocation, activity: mean(all.row('activity', at)) || 0 }))
+      .map((allocation, at) => ({ allocation, activity: activities[at] || 0 }))
       .sort((a, b) => a.activity - b.activity)
       .slice(0, MOST_DEVICES_LISTED)
       .map(({ allocation }) => allocation);
     const grid = this.gridOf(run, leastBusy, RECENT_MINUTES);
+    const means = new Map<SignalName, number[]>();
+    for (const name of TIMED_SIGNALS) means.set(name, grid.rowMeans(name));
     return leastBusy.map(({ deviceState: { device }, role }, at) => {
-      const means = TIMED_SIGNALS.map((name) => [name, known(mean(grid.row(name, at)))]);
-      const limits = { memoryTotalBytes: device.memoryTotalBytes, powerLimitWatts: known(device.powerLimitWatts) };
-      const present = [...means, ...Object.entries(limits)].filter(([, value]) => value !== undefined);
-      return { node: device.info.node, label: device.label, role, signals: Object.fromEntries(present) as Signals };
+      return { node: device.info.node, label: device.label, role, signals: signalsOfRow(means, at, device) };
     });
   }
 
@@ -151,10 +159,8 @@ export class JobViews {
 
   private wastingGpus(run: Run): number | undefined {
     const own = currentAllocations(run).filter(({ shared }) => !shared);
-    const grid = this.gridOf(run, own, RECENT_MINUTES);
-    const rates = grid.rows.flatMap(
-      ({ device }, at) => known(device.share * (1 - mean(grid.row('efficiency', at)))) ?? [],
-    );
+    const means = this.gridOf(run, own, RECENT_MINUTES).rowMeans('efficiency');
+    const rates = knownOf(own.map(({ deviceState }, at) => deviceState.device.share * (1 - (means[at] as number))));
     return rates.length > 0 ? sum(rates) : undefined;
   }
 

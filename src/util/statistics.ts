@@ -21,6 +21,13 @@ export const ratio = (part: number | undefined, total: number | undefined): numb
 
 export const knownOf = (values: readonly number[]): number[] => values.filter((value) => !Number.isNaN(value));
 
+/** The values at the given places. */
+export function picked(values: readonly number[], places: readonly number[]): number[] {
+  const kept = unknowns(places.length);
+  for (let at = 0; at < places.length; at++) kept[at] = values[places[at] as number] as number;
+  return kept;
+}
+
 /** The mean of the known values, or NaN if there are none. */
 export function mean(values: readonly number[]): number {
   let total = 0;

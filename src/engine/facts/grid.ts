@@ -1,4 +1,4 @@
-import { unknowns } from '../../util/statistics.js';
+import { mean, unknowns } from '../../util/statistics.js';
 import type { Allocation } from '../jobs/run.js';
 import { larger } from '../telemetry/activity.js';
 import { activityOf, makeRoomForActivityOf } from '../telemetry/activity-cache.js';
@@ -198,6 +198,16 @@ export class Grid {
   /** The cells of the row at `position`, one for each minute. */
   row(name: SeriesName, position: number): number[] {
     return this.of(name).cells.slice(position * this.minutes, (position + 1) * this.minutes);
+  }
+
+  /** Each row's mean from its cell at `first` on. Unlike `byRow`, it is known if any of those cells is. */
+  rowMeans(name: SeriesName, first = 0): number[] {
+    const means = unknowns(this.rows.length);
+    if (!this.mayHave(name)) return means;
+    const { cells } = this.of(name);
+    for (let row = 0; row < means.length; row++)
+      means[row] = mean(cells.slice(row * this.minutes + first, (row + 1) * this.minutes));
+    return means;
   }
 
   /** The cells of one field of `Activity`. */

@@ -1,4 +1,4 @@
-import { known, knownOf, mean, percentile, sorted } from '../../util/statistics.js';
+import { known, mean, percentile, sorted } from '../../util/statistics.js';
 import { MINUTE } from '../../util/time.js';
 import type { Grid } from '../facts/grid.js';
 import type { Averaged, Charted, Recap } from './recap.js';
@@ -14,7 +14,7 @@ const RECENT_MINUTES = 10;
 /** A change is told from the latest minutes, against at least this many before them. */
 const CHANGE = { latest: 5, before: 5 };
 
-const meanOf = (values: number[]): number | undefined => known(mean(knownOf(values)));
+const meanOf = (values: number[]): number | undefined => known(mean(values));
 
 /** `grid` ends with the job's last minute, and `settledAt` is when its start-up grace ends. */
 export function recapOf(grid: Grid, settledAt: number, hasEnded: boolean): Recap | undefined {
@@ -28,7 +28,9 @@ export function recapOf(grid: Grid, settledAt: number, hasEnded: boolean): Recap
   const starts = Array.from({ length: Math.ceil((end - first) / step) }, (_, at) => first + at * step);
   const series: Recap['chart']['series'] = {};
   for (const name of CHARTED) {
-    const points = starts.map((start) => meanOf(grid.of(name).byMinute.slice(start, start + step)));
+    if (!grid.mayHave(name)) continue;
+    const { byMinute } = grid.of(name);
+    const points = starts.map((start) => meanOf(byMinute.slice(start, start + step)));
     if (points.some((value) => value !== undefined))
       series[name] = points.map((value) => (value === undefined ? null : Math.round(value * 100)));
   }
@@ -36,11 +38,10 @@ export function recapOf(grid: Grid, settledAt: number, hasEnded: boolean): Recap
   const settled = Math.max(first, Math.ceil(settledAt / MINUTE) - grid.from);
   const isStarting = end - settled < CHANGE.latest;
   const since = Math.max(isStarting ? first : settled, hasEnded ? 0 : end - RECENT_MINUTES);
-  const byGpu = sorted(grid.rows.map((_, at) => meanOf(grid.row('busy', at).slice(since)) ?? Number.NaN));
-  const entries: [string, number | undefined][] = AVERAGED.map((name) => [
-    name,
-    meanOf(grid.of(name).byMinute.slice(since)),
-  ]);
+  const byGpu = sorted(grid.rowMeans('busy', since));
+  const entries: [string, number | undefined][] = [];
+  for (const name of AVERAGED)
+    if (grid.mayHave(name)) entries.push([name, meanOf(grid.of(name).byMinute.slice(since))]);
   if (byGpu.length > 1) entries.push(['leastBusyGpu', byGpu[0]], ['busiestGpu', byGpu.at(-1)]);
   const means = entries.flatMap(([name, value]) => (value === undefined ? [] : [[name, Number(value.toPrecision(3))]]));
 

@@ -67,7 +67,8 @@ function idleMinutes({ device, allocation, from }: GridRow, { grid, context }: J
 function idleFor(view: JobView): number {
   const { idle } = view.once(idleness);
   if (idle.length === 0) return 0;
-  const least = idle.reduce((minutes, row) => Math.min(minutes, idleMinutes(row, view)), Number.POSITIVE_INFINITY);
+  let least = Number.POSITIVE_INFINITY;
+  for (const row of idle) least = Math.min(least, idleMinutes(row, view));
   // A log of a few seconds is judged as one minute.
   const held = idle[0]?.allocation ? idle[0].allocation.to - idle[0].allocation.from : MINUTE;
   return held < MINUTE ? held : Math.max(least, view.grid.minutes) * MINUTE;
@@ -100,9 +101,12 @@ function isUntouched(view: JobView): boolean {
   const { rows, from, to } = view.once(lastHour);
   const since = Math.max(from, to - Math.ceil(view.once(idleFor) / MINUTE));
   const { idle } = view.once(idleness);
-  const showsWork = (row: GridRow): boolean =>
-    activityOf(row.device).highest(COLUMN_STARTS.work, Math.max(since, row.from), Math.min(to, row.to)) >= TRACE;
-  return !view.grid.rows.some((row, position) => idle.includes(row) && showsWork(rows[position] as GridRow));
+  for (const [position, row] of rows.entries()) {
+    if (!idle.includes(view.grid.rows[position] as GridRow)) continue;
+    const work = activityOf(row.device).highest(COLUMN_STARTS.work, Math.max(since, row.from), Math.min(to, row.to));
+    if (work >= TRACE) return false;
+  }
+  return true;
 }
 
 function idleMemory(it: Idleness, { grid }: JobView): number {

@@ -3,7 +3,16 @@ import { knownOf } from '../../../util/statistics.js';
 import { MINUTE, minuteOf } from '../../../util/time.js';
 import { type Allocation, currentAllocations, gpusHeld, type Interval, overlap, type Run } from '../../jobs/run.js';
 import type { EvaluationContext } from '../evaluation-context.js';
-import { COSTS, costing, type Facts, FactsOfView, mergeFacts, type Subject, type Withheld } from '../fact.js';
+import {
+  COSTS,
+  costing,
+  type Facts,
+  FactsOfView,
+  mergeFacts,
+  type Subject,
+  type SubjectLabels,
+  type Withheld,
+} from '../fact.js';
 import { Grid, type GridRow, NEEDED_COVERAGE } from '../grid.js';
 import { JOB_SERIES_FACTS } from '../series-facts.js';
 import { ABOUT_FACTS } from './about.js';
@@ -162,25 +171,32 @@ export function jobView(
   return { withheld: `${found} of the last ${minutes} min has readings of its GPUs' activity; a rule needs 80%.` };
 }
 
-export function jobSubject(
-  run: Run,
-  context: EvaluationContext,
-  { mostMinutes = Number.POSITIVE_INFINITY, recordingMinutes }: WindowLimits = {},
-): Subject {
-  const { partition, qos, namespace, team, user, name } = run.identity;
-  const withheld = reasonToSkip(run, context);
-  const current = currentAllocations(run);
-  run.screenNotes ??= [];
-  return {
-    scope: 'job',
-    openRules: undefined,
-    notes: run.screenNotes,
-    labels: { cluster: run.cluster, partition, qos, namespace, team, user, name },
-    factsOver(window, grace): Facts | Withheld {
-      const minutes = recordingMinutes ?? Math.min(mostMinutes, window / MINUTE);
-      const isShortRecording = recordingMinutes !== undefined;
-      const view = withheld ? { withheld } : jobView(run, context, minutes, { isShortRecording, grace, current });
-      return view instanceof JobView ? new FactsOfView(JOB_FACTS, view) : view;
-    },
-  };
+export class JobSubject implements Subject {
+  readonly scope = 'job';
+  readonly labels: SubjectLabels;
+  readonly notes: number[];
+  openRules: Subject['openRules'];
+  private readonly withheld: string | undefined;
+  private readonly current: Allocation[];
+
+  constructor(
+    private readonly run: Run,
+    private readonly context: EvaluationContext,
+    private readonly limits: WindowLimits = {},
+  ) {
+    const { partition, qos, namespace, team, user, name } = run.identity;
+    this.labels = { cluster: run.cluster, partition, qos, namespace, team, user, name };
+    this.notes = run.screenNotes ??= [];
+    this.withheld = reasonToSkip(run, context);
+    this.current = currentAllocations(run);
+  }
+
+  factsOver(window: number, grace?: number): Facts | Withheld {
+    const { run, context, withheld, current } = this;
+    if (withheld) return { withheld };
+    const { mostMinutes = Number.POSITIVE_INFINITY, recordingMinutes } = this.limits;
+    const minutes = recordingMinutes ?? Math.min(mostMinutes, window / MINUTE);
+    const view = jobView(run, context, minutes, { isShortRecording: recordingMinutes !== undefined, grace, current });
+    return view instanceof JobView ? new FactsOfView(JOB_FACTS, view) : view;
+  }
 }

@@ -7,7 +7,17 @@ import type { Device } from '../../telemetry/device.js';
 import { type FleetNode, isPartitioned, PRESENT_FOR } from '../../telemetry/fleet.js';
 import { DEVICE_FAULTS } from '../../telemetry/report.js';
 import type { EvaluationContext } from '../evaluation-context.js';
-import { COSTS, costing, definer, FactsOfView, listed, mergeFacts, type Subject } from '../fact.js';
+import {
+  COSTS,
+  costing,
+  definer,
+  type Facts,
+  FactsOfView,
+  listed,
+  mergeFacts,
+  type Subject,
+  type SubjectLabels,
+} from '../fact.js';
 import { Grid } from '../grid.js';
 import { firstSeriousXidAt, seriousXids, throttleCause, XID_ACTIONS, xidAction } from '../hardware-faults.js';
 import { DEVICE_SERIES_FACTS } from '../series-facts.js';
@@ -114,19 +124,28 @@ export const DEVICE_FACTS = mergeFacts<DeviceView>(
   }),
 );
 
-/** With `minutes`, every rule is given that many, whatever its own window. */
-export function deviceSubject(device: Device, node: FleetNode, context: EvaluationContext, minutes?: number): Subject {
-  const deviceState = context.state.registry.stateOf(device);
-  return {
-    scope: 'device',
-    openRules: undefined,
-    notes: undefined,
-    labels: { cluster: node.info.cluster },
-    factsOver(window) {
-      const to = context.endMinute;
-      const from = to - (minutes ?? window / MINUTE);
-      const grid = new Grid([{ device, from, to }], from, to);
-      return new FactsOfView(DEVICE_FACTS, { device, deviceState, node, grid, independent: false, context });
-    },
-  };
+export class DeviceSubject implements Subject {
+  readonly scope = 'device';
+  readonly labels: SubjectLabels;
+  openRules: Subject['openRules'];
+  readonly notes = undefined;
+
+  /** With `minutes`, every rule is given that many, whatever its own window. */
+  constructor(
+    private readonly device: Device,
+    private readonly node: FleetNode,
+    private readonly context: EvaluationContext,
+    private readonly minutes?: number,
+  ) {
+    this.labels = { cluster: node.info.cluster };
+  }
+
+  factsOver(window: number): Facts {
+    const { device, node, context } = this;
+    const deviceState = context.state.registry.stateOf(device);
+    const to = context.endMinute;
+    const from = to - (this.minutes ?? window / MINUTE);
+    const grid = new Grid([{ device, from, to }], from, to);
+    return new FactsOfView(DEVICE_FACTS, { device, deviceState, node, grid, independent: false, context });
+  }
 }

@@ -1,7 +1,18 @@
-import { groupBy, highest, knownOf, lowest, mean, median, percentile, sorted } from '../../../../util/statistics.js';
+import {
+  groupBy,
+  highest,
+  knownOf,
+  lowest,
+  mean,
+  median,
+  percentile,
+  picked,
+  sorted,
+  unknowns,
+} from '../../../../util/statistics.js';
 import { IDLE_LEVEL } from '../../../telemetry/activity.js';
 import type { FactGroup } from '../../fact.js';
-import { type Grid, type GridRow, NEEDED_COVERAGE, type SeriesName } from '../../grid.js';
+import { type Grid, type GridRow, NEEDED_COVERAGE, type Readings, type SeriesName } from '../../grid.js';
 import { hardwareProblem } from '../../hardware-faults.js';
 import { isCoupled } from '../about.js';
 import { jobFact as fact, factFrom, gpuNames, type JobView } from '../job-view.js';
@@ -32,28 +43,33 @@ const likenessOf = (a: number, b: number): number => (a === b ? 1 : Math.min(a, 
 
 function meanRow(grid: Grid, series: SeriesName, positions: readonly number[]): number[] {
   const { cells } = grid.of(series);
-  return Array.from({ length: grid.minutes }, (_, minute) =>
-    mean(positions.map((position) => cells[position * grid.minutes + minute] as number)),
-  );
+  const [means, column] = [unknowns(grid.minutes), unknowns(positions.length)];
+  for (let minute = 0; minute < grid.minutes; minute++) {
+    for (let at = 0; at < positions.length; at++)
+      column[at] = cells[(positions[at] as number) * grid.minutes + minute] as number;
+    means[minute] = mean(column);
+  }
+  return means;
 }
+
+const meanOf = (grid: Grid, series: SeriesName, positions: readonly number[]): number =>
+  mean(picked(grid.of(series).byRow, positions));
 
 function describe(grid: Grid, peers: number[], odd: number[], series: SeriesName, measure: string): OddRank {
   const apart = new Set(odd);
   const rest = peers.filter((position) => !apart.has(position));
-  const of = (name: SeriesName, positions: number[]): number =>
-    mean(positions.map((position) => grid.of(name).byRow[position] as number));
   const [own, others] = [meanRow(grid, series, odd), meanRow(grid, series, rest)];
   // A high percentile is used so that rank 0 evaluating by itself for a while does not count as a straggler.
   const likeness = percentile(sorted(own.map((value, at) => likenessOf(value, others[at] as number))), 0.9);
   const rows = odd.map((position) => grid.rows[position] as GridRow);
-  const [value, othersValue] = [of(series, odd), of(series, rest)];
-  return { rows, measure, value, others: othersValue, othersBusy: of('activity', rest), likeness };
+  const [value, othersValue] = [meanOf(grid, series, odd), meanOf(grid, series, rest)];
+  return { rows, measure, value, others: othersValue, othersBusy: meanOf(grid, 'activity', rest), likeness };
 }
 
 /** Finds one GPU, or a minority of GPUs on one node, whose readings stand apart from the median of `peers`. */
 function standsApart(grid: Grid, peers: number[], series: SeriesName): number[] | undefined {
   const { byRow } = grid.of(series);
-  const values = knownOf(peers.map((position) => byRow[position] as number));
+  const values = knownOf(picked(byRow, peers));
   if (values.length < 3 || values.length < NEEDED_COVERAGE * peers.length) return undefined;
   const usual = median(values);
   const odd = peers.filter((position) => likenessOf(byRow[position] as number, usual) <= APART);
@@ -69,14 +85,12 @@ function throttledAmong(grid: Grid, peers: number[]): number[] | undefined {
   return throttled.length > 0 && throttled.length <= peers.length / 2 ? throttled : undefined;
 }
 
+const differ = ({ byRow }: Readings): boolean => likenessOf(lowest(byRow), highest(byRow)) <= APART;
+
 /** This is so for most jobs, and spares them the search. */
 function areAllAlike(grid: Grid): boolean {
-  const differIn = (series: SeriesName): boolean => {
-    const { byRow } = grid.of(series);
-    return likenessOf(lowest(byRow), highest(byRow)) <= APART;
-  };
   const isThrottled = grid.mayHave('throttledShare') && highest(grid.of('throttledShare').byRow) >= THROTTLED;
-  return !isThrottled && !differIn('busy') && !differIn('smActive');
+  return !isThrottled && !differ(grid.of('busy')) && !differ(grid.of('smActive'));
 }
 
 export function oddRank(view: JobView): OddRank | undefined {

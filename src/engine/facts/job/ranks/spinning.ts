@@ -1,7 +1,7 @@
-import { highest, mean, median, sorted } from '../../../../util/statistics.js';
+import { highest, lowest, mean, median, picked } from '../../../../util/statistics.js';
 import { IDLE_LEVEL } from '../../../telemetry/activity.js';
 import type { FactGroup } from '../../fact.js';
-import type { GridRow } from '../../grid.js';
+import type { Grid, GridRow } from '../../grid.js';
 import { isCoupled } from '../about.js';
 import { lifePeak } from '../history.js';
 import { factFrom, gpuNames, type JobView } from '../job-view.js';
@@ -29,29 +29,40 @@ interface Spin {
   powerWatts: number;
 }
 
+function hasFlatPower(grid: Grid, position: number, share: number): boolean {
+  const power = grid.row('powerWatts', position);
+  return highest(power) - lowest(power) <= Math.max(1, share * (grid.of('powerWatts').byRow[position] as number));
+}
+
 export function spin(view: JobView): Spin | undefined {
   const { grid } = view;
   const busy = grid.of('busy');
   if (!isCoupled(view) || !busy.covered || !grid.of('powerWatts').covered) return undefined;
   const watts = grid.of('powerWatts').byRow;
-  const isFlat = (position: number, share: number): boolean => {
-    const power = sorted(grid.row('powerWatts', position));
-    return (power.at(-1) as number) - (power[0] as number) <= Math.max(1, share * (watts[position] as number));
-  };
-  const spins = (position: number): boolean => (busy.byRow[position] as number) >= FULL_DUTY && isFlat(position, FLAT);
-  const positions = [...grid.rows.keys()];
-  const spinning = new Set(positions.filter(spins));
-  const usualWatts = median([...spinning].map((position) => watts[position] as number));
-  const isIdle = (position: number): boolean => (grid.of('activity').byRow[position] as number) < IDLE_LEVEL;
-  const isOdd = (at: number): boolean => isIdle(at) || Math.abs((watts[at] as number) / usualWatts - 1) > OTHER_POWER;
-  const rowsAt = (list: number[]): GridRow[] => list.map((position) => grid.rows[position] as GridRow);
+  const activity = grid.of('activity').byRow;
+  const spinning: number[] = [];
+  let areStill = true;
+  let active = 0;
+  for (let at = 0; at < grid.rows.length; at++) {
+    const duty = busy.byRow[at] as number;
+    if (duty >= FULL_DUTY && hasFlatPower(grid, at, FLAT)) {
+      spinning.push(at);
+      areStill &&= hasFlatPower(grid, at, STILL);
+    } else if (!((activity[at] as number) < IDLE_LEVEL) && !Number.isNaN(duty)) active++;
+  }
+  if (spinning.length === 0)
+    return { spinning: [], odd: [], active, powerShare: 0, powerWatts: Number.NaN, areStill: false };
+
+  const usualWatts = median(picked(watts, spinning));
+  const isOdd = (_: GridRow, at: number): boolean =>
+    (activity[at] as number) < IDLE_LEVEL || Math.abs((watts[at] as number) / usualWatts - 1) > OTHER_POWER;
   return {
-    spinning: rowsAt([...spinning]),
-    odd: spinning.size > 0 ? rowsAt(positions.filter(isOdd)) : [],
-    active: positions.filter((at) => !spinning.has(at) && !isIdle(at) && !Number.isNaN(busy.byRow[at])).length,
-    powerShare: spinning.size > 0 ? mean([...spinning].map((at) => grid.of('powerShare').byRow[at] as number)) : 0,
+    spinning: spinning.map((at) => grid.rows[at] as GridRow),
+    odd: grid.rows.filter(isOdd),
+    active,
+    powerShare: mean(picked(grid.of('powerShare').byRow, spinning)),
     powerWatts: usualWatts,
-    areStill: spinning.size > 0 && [...spinning].every((position) => isFlat(position, STILL)),
+    areStill,
   };
 }
 

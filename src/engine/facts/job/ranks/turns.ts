@@ -1,4 +1,4 @@
-import { highest, lowest, mean, median, sum, unknowns } from '../../../../util/statistics.js';
+import { highest, lowest, mean, median, picked, sum, unknowns } from '../../../../util/statistics.js';
 import { MINUTE } from '../../../../util/time.js';
 import { IDLE_LEVEL } from '../../../telemetry/activity.js';
 import { RECENT_SLOTS, SLOT_SECONDS } from '../../../telemetry/recent-duty.js';
@@ -120,22 +120,16 @@ function whileWorking(totals: readonly number[], step: number): number[] {
   return outsidePauses.length - high.length <= RARE_DIPS * totals.length ? high : outsidePauses;
 }
 
-function picked(values: number[], places: readonly number[]): number[] {
-  if (places.length === values.length) return values;
-  const kept = unknowns(places.length);
-  for (let at = 0; at < places.length; at++) kept[at] = values[places[at] as number] as number;
-  return kept;
-}
-
 /** `readings` has a row for each GPU, with a value every `step` seconds. */
 function turnsIn(readings: readonly number[][], step: number, reportSeconds: number): Turns | undefined {
   // A GPU that never works takes no turn. Its mean would show that too, but only after most of the work below.
-  if (readings.some((row) => highest(row) < IDLE_LEVEL / 2)) return undefined;
+  for (const row of readings) if (highest(row) < IDLE_LEVEL / 2) return undefined;
   const working = whileWorking(sumsOf(readings), step);
   const seconds = working.length * step;
   const samples = seconds / Math.max(step, reportSeconds);
   if (samples < FEWEST_SAMPLES) return undefined;
-  const rows = readings.map((row) => dutiesOf(picked(row, working)));
+  const rows: Duties[] = [];
+  for (const row of readings) rows.push(dutiesOf(working.length === row.length ? row : picked(row, working)));
   if (rows.some((row) => row.mean < IDLE_LEVEL)) return undefined;
 
   const groups = groupsOf(rows);
@@ -167,12 +161,14 @@ function turns(view: JobView): Turns | undefined {
   const reportSeconds = view.device.info.reportSeconds ?? MINUTE;
   const hour = view.once(lastHour);
   const cells = hour.cellsOf('busy');
-  const minutes = grid.rows.map((_, position) => cells.slice(position * hour.minutes, (position + 1) * hour.minutes));
+  const minutes: number[][] = [];
+  for (let at = 0; at < cells.length; at += hour.minutes) minutes.push(cells.slice(at, at + hour.minutes));
   const slow = turnsIn(minutes, MINUTE, reportSeconds);
   if (slow?.isClear) return slow;
 
   const seconds = Math.min(hour.minutes * MINUTE, RECENT_SLOTS * SLOT_SECONDS);
-  const quarters = grid.rows.map(({ device }) => device.recentDuty.before(grid.to * MINUTE, seconds));
+  const quarters: number[][] = [];
+  for (const { device } of grid.rows) quarters.push(device.recentDuty.before(grid.to * MINUTE, seconds));
   const fast = turnsIn(quarters, SLOT_SECONDS, reportSeconds);
   return fast && (fast.isClear || !slow || fast.opposition > slow.opposition) ? fast : slow;
 }
