@@ -39,7 +39,7 @@ export interface Records {
    * `FencedError` when `lease` is no longer held.
    */
   commit(changes: readonly Change[], lease?: Lease): Promise<void>;
-  /** Calls `listener` after each commit that sets a record of the table. Only a store that is not shared can. */
+  /** Calls `listener` after commits that set a record of the table, until the returned function is called. */
   onWrite?(table: string, listener: () => void): () => void;
 }
 

@@ -93,6 +93,13 @@ describe.skipIf(lacksRedis())('Redis', () => {
     await restore(store, file, true);
     expect([await rowsOf(store, 't'), await logOf(store), await store.warnings()]).toEqual([[['a', '1']], ['a'], []]);
 
+    let announcements = 0;
+    store.onWrite('t', () => announcements++);
+    await eventually(() => announcements === 1);
+    await store.commit([put('t', 'b', '2')]);
+    await eventually(() => announcements === 2);
+    expect(await store.redis.xrange('gpu-waste:written:t', '-', '+')).toHaveLength(1);
+
     const refusal = await refusalOf(open(`redis://waste:mistyped@127.0.0.1:${port}`));
     expect(refusal).toContain('WRONGPASS');
     expect(refusal).not.toContain('mistyped');

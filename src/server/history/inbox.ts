@@ -18,8 +18,6 @@ const receipts = new Table<Span[]>('history-receipts');
 
 const POLL_MILLISECONDS = 25;
 const TIMEOUT_MILLISECONDS = 50_000;
-/** Only the first batch of an import waits this long for the leader to look. */
-const IDLE_MILLISECONDS = 1000;
 
 /** Resolves to the parts that the ledger took. `meanwhile` runs for as long as the batch waits. */
 export async function submitBatch(
@@ -83,5 +81,5 @@ export function watchInbox(
       return false;
     }
   }
-  return watchTable(records, batches.name, check, IDLE_MILLISECONDS);
+  return watchTable(records, batches.name, check);
 }

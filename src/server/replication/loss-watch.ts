@@ -8,6 +8,8 @@ import type { Log } from '../../util/log.js';
 import { repeat } from './repeat.js';
 
 const CHECK_MILLISECONDS = 1000;
+/** Damage stays until it is found, so it need not be looked for as often as a loss, which a checkpoint can hide. */
+const CHECKS_PER_DAMAGE_CHECK = 5;
 /** Long enough for an alert on the count of problems to fire. */
 const REPORTED_MILLISECONDS = 3_600_000;
 
@@ -18,6 +20,11 @@ const marks = new Table<true>(META);
 const WAY_BACK = `To get them back, stop every replica and run ${RESTORE_COMMAND}, before a new backup replaces the last good one.`;
 const LOST = 'history, snoozes and the record of sent messages are gone, so owners may be told again';
 
+interface StoreState {
+  generation: number;
+  isMarked: boolean;
+}
+
 /**
  * Redis can lose data behind the service's back, and to the service what is left looks like a newer installation.
  * The service goes on, since that is better than being blind, but says so in its log and to on-call.
@@ -27,6 +34,7 @@ export class LossWatch {
   private generation = 0;
   private loss: { text: string; until: number; isTold: boolean } | undefined;
   private damage: string | undefined;
+  private checks = 0;
   private stopChecking?: () => void;
 
   private constructor(
@@ -67,27 +75,36 @@ export class LossWatch {
   }
 
   private async check(): Promise<void> {
-    await this.checkForDamage();
-    if (this.loss?.isTold !== false && !this.damage) await this.checkForLoss();
+    const isDamageCheckDue = this.checks++ % CHECKS_PER_DAMAGE_CHECK === 0;
+    // A damaged table can look like a loss, or fail to be read at all.
+    const state = await this.readState().catch(() => undefined);
+    const loss = state && this.lossIn(state);
+    if (isDamageCheckDue || !state || loss || this.damage) await this.checkForDamage();
+    if (state && this.loss?.isTold !== false && !this.damage) {
+      if (loss) this.notice(loss);
+      this.generation = state.generation;
+    }
     if (this.loss?.isTold === false) {
       // The key is the same on every replica, so on-call hears of it once.
       const command = leaderCommand({ kind: 'tell-oncall', key: 'store/lost', text: this.loss.text });
       await this.store.commit([marks.put(MARK_KEY, true), command]);
       this.loss.isTold = true;
     }
-    await this.upkeep.dropAbandonedCopies();
+    if (isDamageCheckDue) await this.upkeep.dropAbandonedCopies();
   }
 
-  private async checkForLoss(): Promise<void> {
-    const { store } = this;
-    const generation = (await readPointer(store))?.generation ?? 0;
-    if (!(await marks.get(store, MARK_KEY)))
-      this.notice(
-        `${store.location} has lost all its data, as after a flush or a restart without persistence: ${LOST}.`,
-      );
-    else if (generation < this.generation)
-      this.notice(`${store.location} has gone back to an earlier state: the latest ${LOST}.`);
-    this.generation = generation;
+  private async readState(): Promise<StoreState> {
+    const [pointer, mark] = await Promise.all([readPointer(this.store), marks.get(this.store, MARK_KEY)]);
+    return { generation: pointer?.generation ?? 0, isMarked: mark === true };
+  }
+
+  private lossIn({ generation, isMarked }: StoreState): string | undefined {
+    const { location } = this.store;
+    if (!isMarked)
+      return `${location} has lost all its data, as after a flush or a restart without persistence: ${LOST}.`;
+    return generation < this.generation
+      ? `${location} has gone back to an earlier state: the latest ${LOST}.`
+      : undefined;
   }
 
   private async checkForDamage(): Promise<void> {

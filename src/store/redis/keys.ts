@@ -17,7 +17,12 @@ export class Keys {
     return [`${this.prefix}values:${table}`, `${this.prefix}keys:${table}`];
   }
 
-  /** Everything but the lease, the table names first. */
+  /** The stream in which a table's new records are announced. It holds no data. */
+  announcements(table: string): string {
+    return `${this.prefix}written:${table}`;
+  }
+
+  /** The keys that hold data, the table names first. */
   data(tables: string[]): string[] {
     return [this.tables, this.log, ...tables.flatMap((table) => this.of(table))];
   }

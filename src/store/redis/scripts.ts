@@ -3,14 +3,15 @@
 const FENCE = `if ARGV[1] ~= '' and redis.call('GET', KEYS[1]) ~= ARGV[1] then return redis.error_reply('FENCED lease lost') end`;
 
 export const SCRIPTS = {
-  // KEYS: lease, table names, then each table's hash and set.
+  // KEYS: lease, table names, then each table's hash, set and announcements.
   // ARGV: token or '', each table's name, then for each change its table's place in KEYS (negative to delete), key, value.
   commitChanges: `${FENCE}
-    local tables = (#KEYS - 2) / 2
+    local tables, written = (#KEYS - 2) / 3, {}
     for i = 1, tables do redis.call('SADD', KEYS[2], ARGV[1 + i]) end
     for i = 2 + tables, #ARGV, 3 do
       local place = tonumber(ARGV[i])
       if place > 0 then
+        written[place] = true
         if redis.call('HSET', KEYS[place], ARGV[i + 1], ARGV[i + 2]) == 1 then
           redis.call('ZADD', KEYS[place + 1], 0, ARGV[i + 1])
         end
@@ -18,6 +19,7 @@ export const SCRIPTS = {
         redis.call('ZREM', KEYS[1 - place], ARGV[i + 1])
       end
     end
+    for place in pairs(written) do redis.pcall('XADD', KEYS[place + 2], 'NOMKSTREAM', 'MAXLEN', 1, '*', 'set', '') end
     return 1`,
 
   // KEYS: hash, set. ARGV: command, start, stop, most entries, most bytes. Returns whether more follow, then keys and values.

@@ -14,6 +14,7 @@ import {
   PAGE,
   type Store,
 } from '../store.js';
+import { listenForAnnouncements } from './announcements.js';
 import { durabilityWarnings } from './connection.js';
 import { Keys } from './keys.js';
 import { bundlesOf, entriesIn, firstIdAfter, positionsIn } from './log.js';
@@ -31,6 +32,8 @@ export class RedisStore implements Store {
   readonly upkeep: RedisUpkeep;
   private readonly keys: Keys;
   private readonly group = new GroupCommit((values) => this.appendAll(values));
+  /** What stops each listener of `onWrite`. */
+  private readonly listening = new Set<() => void>();
   /** For each entry of the latest flush, the one before it in the log. */
   private predecessors = new Map<LogPosition, LogPosition | undefined>();
 
@@ -67,13 +70,24 @@ export class RedisStore implements Store {
 
   async commit(changes: readonly Change[], lease?: Lease): Promise<void> {
     const tables = [...new Set(changes.map(({ table }) => table))];
-    const keys = [this.keys.lease, this.keys.tables, ...tables.flatMap((table) => this.keys.of(table))];
+    const keysOf = (table: string): string[] => [...this.keys.of(table), this.keys.announcements(table)];
+    const keys = [this.keys.lease, this.keys.tables, ...tables.flatMap(keysOf)];
     const values: Argument[] = [lease?.token ?? '', ...tables];
     for (const { table, key, value } of changes) {
-      const place = 3 + 2 * tables.indexOf(table);
+      const place = 3 + 3 * tables.indexOf(table);
       values.push(value ? place : -place, key, value ? asBuffer(value) : '');
     }
     await this.run('commitChanges', keys, values);
+  }
+
+  onWrite(table: string, listener: () => void): () => void {
+    const disconnect = listenForAnnouncements(this.redis, this.keys.announcements(table), listener);
+    const stop = (): void => {
+      this.listening.delete(stop);
+      disconnect();
+    };
+    this.listening.add(stop);
+    return stop;
   }
 
   append(value: Uint8Array): Promise<LogPosition> {
@@ -143,6 +157,7 @@ export class RedisStore implements Store {
   }
 
   async close(): Promise<void> {
+    for (const stop of this.listening) stop();
     await this.group.idle();
     this.redis.disconnect();
   }
