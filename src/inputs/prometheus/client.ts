@@ -6,9 +6,9 @@ import { readSecret } from '../../util/files/text-file.js';
 import { printable } from '../../util/format.js';
 import type { PrometheusSource } from '../config.js';
 import { describeStatus, HttpReader, ResponseTimeout, ResponseTooLarge } from '../http-reader.js';
+import { ChunkReader } from './chunk-reader.js';
 import { parseMatrix } from './matrix-json.js';
 import { type DecodedSeries, decodeSeries, rangeSeriesSchema } from './range.js';
-import { type Milliseconds, READ_HEADERS, readRequest, readResponse, STREAMED_CHUNKS } from './remote-read.js';
 import { type Matcher, selectorOf } from './selector.js';
 
 /** A smaller query may fix a `size` or `time` failure, a simpler one a `refused` one, and a retry a `transient` one. */
@@ -67,6 +67,8 @@ export function whyPartial({ warnings, isPartial }: z.output<typeof partialSchem
   return isPartial ? 'some storage nodes did not answer' : undefined;
 }
 
+const inMilliseconds = (time: number): number => Math.round(Number(time.toFixed(3)) * 1000);
+
 export interface Samples {
   series: DecodedSeries[];
   /** Set when the server says that the answer lacks some of the data: the reason, with the server's name. */
@@ -77,8 +79,7 @@ export class PrometheusClient {
   readonly name: string;
   readonly http: HttpReader;
   private readonly url: URL;
-  /** The server's external labels, while its chunks are read. */
-  private external: Map<string, string> | undefined;
+  private chunks: ChunkReader | undefined;
 
   constructor(source: PrometheusSource, env: NodeJS.ProcessEnv) {
     this.url = new URL(source.url);
@@ -91,17 +92,21 @@ export class PrometheusClient {
 
   /**
    * The stored samples, each with its own time. A range query would instead repeat a series' last value for five
-   * minutes after its exporter died or its pod ended.
+   * minutes after its exporter died or its pod ended. The samples up to `fetchUntil` must be final, and may be fetched
+   * now for later calls.
    */
-  async samples(matchers: readonly Matcher[], from: number, to: number): Promise<Samples> {
+  async samples(matchers: readonly Matcher[], from: number, to: number, fetchUntil = to): Promise<Samples> {
     // Prometheus 3 and VictoriaMetrics leave out a sample at the very start of the range.
     const seconds = Math.floor(to - from) + 1;
-    const end = Math.round(Number(to.toFixed(3)) * 1000);
-    const series = await this.chunks(matchers, [end - 1000 * seconds, end]);
+    const end = inMilliseconds(to);
+    // If the chunks cannot be read, the query gives the reason.
+    const series = await this.chunks
+      ?.read(matchers, [end - 1000 * seconds, end], inMilliseconds(fetchUntil))
+      .catch(() => undefined);
     if (series) return { series };
     const answer = await this.query(`${selectorOf(matchers)}[${seconds}s]`, to);
     // The server is up, so it was remote read that it would not do.
-    this.external = undefined;
+    this.chunks = undefined;
     return answer;
   }
 
@@ -117,27 +122,14 @@ export class PrometheusClient {
         const stored = await this.get(`label/${encodeURIComponent(label)}/values`, new URLSearchParams());
         if (match[label] === value || namesSchema.parse(stored).data.includes(value)) return;
       }
-      this.external = external;
+      this.chunks = new ChunkReader(this.http, this.url, external);
     } catch {
       // Only Prometheus itself shows its config, and a proxy may hide it. Queries work everywhere.
     }
   }
 
   get readsChunks(): boolean {
-    return this.external !== undefined;
-  }
-
-  /** Undefined if a query must be made instead. That query then gives the reason for any failure. */
-  private async chunks(matchers: readonly Matcher[], range: Milliseconds): Promise<DecodedSeries[] | undefined> {
-    const { external, url } = this;
-    if (!external) return undefined;
-    try {
-      const posted = { headers: READ_HEADERS, body: readRequest(matchers, range) };
-      const { status, type, body } = await this.http.post(url.origin, `${url.pathname}/read`, posted);
-      return status === 200 && type.startsWith(STREAMED_CHUNKS) ? readResponse(body, range, external) : undefined;
-    } catch {
-      return undefined;
-    }
+    return this.chunks !== undefined;
   }
 
   private async query(expression: string, at: number): Promise<Samples> {

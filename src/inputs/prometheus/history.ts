@@ -10,14 +10,16 @@ import { type Batches, timeOf } from '../files/recording.js';
 import { PrometheusClient, QueryError, type Samples } from './client.js';
 import { SAMPLE_LASTS } from './job-cpu.js';
 import { fetchJobCpu } from './job-cpu-queries.js';
-import { MetricQueries, withAnyPrefix } from './metric-names.js';
+import { MetricQueries, type Times, withAnyPrefix } from './metric-names.js';
 import { type RangeOptions, RangeReader } from './range.js';
 import type { Matcher } from './selector.js';
 
 /** A batch is kept in memory in full, to be put in time order. */
-const SAMPLES_IN_BATCH = { fromQueries: 1_000_000, fromChunks: 4_000_000 };
+const SAMPLES_IN_BATCH = { fromQueries: 1_000_000, fromChunks: 3_000_000 };
 /** A server works again for each series and batch, and reads the chunks at a batch's edges twice. */
 const LONGEST_SPAN = 12 * HOUR;
+/** Chunks are far smaller than their samples, so several batches' are fetched at once. The half lets batches grow. */
+const BATCHES_IN_FETCH = 4.5;
 const SERIES_IN_ONE_QUERY = 5000;
 const RETRY_MILLISECONDS = [500, 2000, 8000, 30_000];
 
@@ -144,7 +146,8 @@ export class BatchReader {
   private request(from: number, to: number): Request {
     const until = Math.min(to, from + this.span);
     const sharding = this.coarsest === 'none' && !this.fleetIsSmall ? 'byReading' : this.coarsest;
-    return { from, until, sharding, answers: this.gather(this.answers(from, until, sharding), until - from) };
+    const answers = this.answers([from, until, Math.min(to, from + BATCHES_IN_FETCH * this.span)], sharding);
+    return { from, until, sharding, answers: this.gather(answers, until - from) };
   }
 
   private async gather(answers: AsyncIterable<Samples>, span: number): Promise<Samples[]> {
@@ -180,20 +183,20 @@ export class BatchReader {
     return { until, series, partial, bodies: this.range.take() };
   }
 
-  private async *answers(from: number, until: number, sharding: Sharding): AsyncGenerator<Samples> {
+  private async *answers(times: Times, sharding: Sharding): AsyncGenerator<Samples> {
     const { match } = this.source;
     const matchers = Object.entries(match).map(([label, value]): Matcher => [label, '=', value]);
     for (const [key, group] of groupsOf(this.metrics, sharding)) {
       const metrics = [...new Set(group.flatMap(spellingsOf))];
       try {
-        if (!this.tooLarge.has(key)) yield* this.queries.samples(metrics, matchers, from, until);
+        if (!this.tooLarge.has(key)) yield* this.queries.samples(metrics, matchers, ...times);
       } catch (error) {
         if (sharding !== 'byReadingAndIndex' || !(error instanceof QueryError) || error.failure !== 'size') throw error;
         this.tooLarge.add(key);
       }
       if (!this.tooLarge.has(key) || !group[0]) continue;
       for (const shard of indexShards(indexLabelOf(group[0])))
-        yield* this.queries.samples(metrics, [...matchers, shard], from, until);
+        yield* this.queries.samples(metrics, [...matchers, shard], ...times);
     }
   }
 

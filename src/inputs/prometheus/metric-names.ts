@@ -27,6 +27,9 @@ export function inGroups(patterns: Iterable<string>): string[][] {
   return groups;
 }
 
+/** As `PrometheusClient.samples` takes them. */
+export type Times = [from: number, to: number, fetchUntil?: number];
+
 const isRefusal = (error: unknown): boolean => error instanceof QueryError && error.failure === 'refused';
 
 /**
@@ -40,10 +43,10 @@ export class MetricQueries {
   constructor(private readonly client: PrometheusClient) {}
 
   /** The answers for these metrics, each given by its name or by `withAnyPrefix`. */
-  async *samples(metrics: string[], matchers: Matcher[], from: number, to: number): AsyncGenerator<Samples> {
+  async *samples(metrics: string[], matchers: Matcher[], ...times: Times): AsyncGenerator<Samples> {
     for (const group of this.oneByOne ? [] : inGroups(metrics)) {
       try {
-        yield await this.client.samples([['__name__', '=~', group.join('|')], ...matchers], from, to);
+        yield await this.client.samples([['__name__', '=~', group.join('|')], ...matchers], ...times);
       } catch (error) {
         if (!isRefusal(error)) throw error;
         this.oneByOne = true;
@@ -52,7 +55,7 @@ export class MetricQueries {
     }
     if (!this.oneByOne) return;
     for (const name of await this.namesOf(metrics)) {
-      const answer = await this.client.samples([['__name__', '=', name], ...matchers], from, to);
+      const answer = await this.client.samples([['__name__', '=', name], ...matchers], ...times);
       for (const { metric } of answer.series) metric.__name__ ??= name;
       yield answer;
     }

@@ -1,7 +1,5 @@
 import { BinaryReader, BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
-import type { DecodedSeries } from './range.js';
 import { MATCH_OPERATORS, type Matcher } from './selector.js';
-import { SampleList } from './xor-chunk.js';
 
 // The messages of Prometheus's remote-read protocol, prompb/remote.proto. The server sends its chunks as it stores
 // them, where for a query it would write each sample as text and compress that, which is most of the time of a read.
@@ -20,6 +18,18 @@ const CHECKSUM_BYTES = 4;
 
 /** From and to, in milliseconds. Both ends are included. */
 export type Milliseconds = readonly [from: number, to: number];
+
+/** About 120 samples as Prometheus stores them, with the times of the first and the last in milliseconds. */
+export interface Chunk {
+  from: number;
+  to: number;
+  data: Uint8Array;
+}
+
+export interface StoredSeries {
+  metric: Record<string, string>;
+  chunks: Chunk[];
+}
 
 /** A ReadRequest, as a Snappy block that holds one uncompressed literal. */
 export function readRequest(matchers: readonly Matcher[], [from, to]: Milliseconds): Buffer {
@@ -48,38 +58,35 @@ function eachField(reader: BinaryReader, read: (field: number) => boolean, skipp
 }
 
 class FrameReader {
-  readonly series: DecodedSeries[] = [];
+  readonly series: StoredSeries[] = [];
   private readonly reader: BinaryReader;
-  private readonly samples: SampleList;
-  /** The series being read. A long one comes in several frames. */
-  private open: { metric: Record<string, string>; start: number; end: number } | undefined;
+  /** Where the labels of the last series are. A long series comes in several frames. */
+  private open: { start: number; end: number } | undefined;
   /** The labels of the series before, which mostly has the same ones. Decoding text costs more than comparing it. */
   private readonly before: { start: number; end: number; name: string; value: string }[] = [];
 
   constructor(
     private readonly body: Buffer,
-    range: Milliseconds,
     private readonly external: ReadonlyMap<string, string>,
   ) {
     this.reader = new BinaryReader(body);
-    this.samples = new SampleList(...range);
     const inFrame = (field: number): boolean => field === 1 && this.readSeries();
     while (this.reader.pos < body.length) eachField(this.reader, inFrame, CHECKSUM_BYTES);
-    this.close();
   }
 
   private readSeries(): true {
     const { reader } = this;
-    const labels = { metric: {} as Record<string, string>, start: reader.pos, end: reader.pos };
+    const metric: Record<string, string> = {};
+    const labels = { start: reader.pos, end: reader.pos };
     let count = 0;
     eachField(reader, (field) => {
       if (field === 1) {
         if (count === 0) labels.start = reader.pos;
         const { name, value } = this.readLabel(count++);
-        if (this.external.get(name) !== value) labels.metric[name] = value;
+        if (this.external.get(name) !== value) metric[name] = value;
         labels.end = reader.pos;
       } else if (field === 2) {
-        if (this.open !== labels && !this.isSame(this.open, labels)) this.close();
+        if (this.open !== labels && !this.isSame(this.open, labels)) this.series.push({ metric, chunks: [] });
         this.open = labels;
         this.readChunk();
       }
@@ -107,11 +114,13 @@ class FrameReader {
 
   private readChunk(): void {
     const { reader } = this;
-    let encoding = 0;
+    let [from, to, encoding] = [0, 0, 0];
     eachField(reader, (field) => {
-      if (field === 3) encoding = reader.uint32();
+      if (field === 1) from = Number(reader.int64());
+      else if (field === 2) to = Number(reader.int64());
+      else if (field === 3) encoding = reader.uint32();
       else if (field !== 4 || ENCODINGS.histograms.includes(encoding)) return false;
-      else if (encoding === ENCODINGS.xor) this.samples.addChunk(reader.bytes());
+      else if (encoding === ENCODINGS.xor) this.series.at(-1)?.chunks.push({ from, to, data: reader.bytes() });
       else throw new Error(`a chunk has the unknown encoding ${encoding}`);
       return true;
     });
@@ -123,21 +132,12 @@ class FrameReader {
       if (this.body[a.start + back] !== this.body[b.start + back]) return false;
     return true;
   }
-
-  private close(): void {
-    const samples = this.samples.take();
-    if (this.open && samples.length > 0) this.series.push({ metric: this.open.metric, samples });
-  }
 }
 
 /**
  * The series in a stream of ChunkedReadResponse frames, without the server's `external` labels, which it adds here and
  * not to the answer of a query. Throws if the stream is broken.
  */
-export function readResponse(
-  body: Buffer,
-  range: Milliseconds,
-  external: ReadonlyMap<string, string>,
-): DecodedSeries[] {
-  return new FrameReader(body, range, external).series;
+export function readResponse(body: Buffer, external: ReadonlyMap<string, string>): StoredSeries[] {
+  return new FrameReader(body, external).series;
 }

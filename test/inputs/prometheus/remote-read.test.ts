@@ -63,6 +63,39 @@ describe.skipIf(lacksPrograms('prometheus', 'promtool'))('remote read from a rea
     expect(client.readsChunks).toBe(true);
   });
 
+  /** Reads the history an hour at a time, each time with leave to fetch three. Gives the number of remote reads. */
+  async function readsOfHours(isCutShort = (_read) => false) {
+    let reads = 0;
+    const proxy = await behindProxy((path, body) =>
+      path.endsWith('/read') && isCutShort(++reads) ? body.subarray(0, -9) : body,
+    );
+    const [client, querying] = [await chunkReader(proxy.url), clientOf(server.url)];
+    for (let from = START; from < END; from += 3600) {
+      for (const matchers of [EVERYTHING, [['__name__', '=', 'noisy']] as Matcher[]]) {
+        const queried = await querying.samples(matchers, from, from + 3600);
+        expect(await client.samples(matchers, from, from + 3600, from + 3 * 3600)).toEqual(queried);
+      }
+    }
+    expect(client.readsChunks).toBe(true);
+    return reads;
+  }
+
+  it('fetches the chunks of later reads with those of the first', async () => {
+    expect(await readsOfHours()).toBe(4);
+  });
+
+  it('fetches for one read at a time once a longer answer has failed', async () => {
+    expect(await readsOfHours((read) => read === 1)).toBe(13);
+  });
+
+  it('fetches again for a read that begins before what it has kept', async () => {
+    const client = await chunkReader(server.url);
+    await client.samples(EVERYTHING, START + 9000, START + 10_000, END);
+    expect(await client.samples(EVERYTHING, START, START + 10_000)).toEqual(
+      await clientOf(server.url).samples(EVERYTHING, START, START + 10_000),
+    );
+  });
+
   it('gives way to queries when its answer is cut short', async () => {
     const proxy = await behindProxy((path, body) => (path.endsWith('/read') ? body.subarray(0, -9) : body));
     const client = await chunkReader(proxy.url);
