@@ -24,7 +24,8 @@ import { countdowns, IdleReclaimer } from './reclaim/idle-reclaimer.js';
 import { audit, Releases } from './reclaim/releases.js';
 import { Watcher } from './watch/watcher.js';
 
-export type StageOptions = Pick<OutboxOptions, 'transportFor' | 'timeouts'> & Pick<OwnerStages, 'onDecision'>;
+export type StageOptions = Pick<OutboxOptions, 'transportFor' | 'timeouts'> &
+  Pick<OwnerStages, 'onDecision' | 'followsUp'>;
 
 export interface Stages extends OwnerStages {
   leader: Leader;
@@ -85,6 +86,7 @@ export async function loadStages(
     profiler,
     chronicHours,
     onDecision: options.onDecision,
+    followsUp: options.followsUp,
   };
   const owners = new OwnerDispatcher(leader, ownerStages);
   return {

@@ -46,4 +46,6 @@ export const findingKey = (rule: string, scope: Scope, subject: string): string 
 export interface FindingChange {
   kind: 'opened' | 'updated' | 'closed';
   finding: Finding;
+  /** Only its figures are new. */
+  isRefresh?: true;
 }

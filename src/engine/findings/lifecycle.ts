@@ -191,11 +191,12 @@ export class Findings {
     }
     const isDue =
       before?.diagnosis !== finding.diagnosis && now - (this.storedAt.get(finding.key) ?? 0) >= REFRESH_EVERY;
-    if (before && !differs(before, finding) && !(isDue && this.mayRefresh(now))) return [];
+    const isRefresh = before && !differs(before, finding);
+    if (isRefresh && !(isDue && this.mayRefresh(now))) return [];
     // A recent diagnosis that was kept is no younger for being stored again.
     const wasKept = before?.diagnosis === finding.diagnosis && finding.heldAt === now && !finding.otherCauseSince;
     if (!wasKept) this.storedAt.set(finding.key, now);
-    return [{ kind: before ? 'updated' : 'opened', finding }];
+    return [isRefresh ? { kind: 'updated', finding, isRefresh } : { kind: before ? 'updated' : 'opened', finding }];
   }
 
   private mayRefresh(now: number): boolean {

@@ -41,6 +41,8 @@ const TRANSIENT: readonly Reason[] = ['resolved', 'recovering', 'unconfirmed'];
 export class DryRun {
   readonly sent: PlannedMessage[] = [];
   private readonly unsent = new Map<string, Reason>();
+  /** For each job whose owner has had its message, the key of the finding that the message is about. */
+  private readonly told = new Map<string, string>();
   private readonly clock = new ManualClock(0);
   private readonly context: AlertingContext;
   private pipeline: AlertPipeline | undefined;
@@ -79,10 +81,11 @@ export class DryRun {
     return counts;
   }
 
-  async afterEvaluation(now: number, changes: readonly FindingChange[]): Promise<void> {
+  async afterEvaluation(now: number, evaluated: readonly FindingChange[]): Promise<void> {
     this.clock.time = now;
+    const changes = this.mayBringMessages(evaluated);
     for (const { finding } of changes) {
-      const job = isForOwner(finding) && !finding.hiddenBy ? this.core.jobSummary(finding.subject) : undefined;
+      const job = finding.hiddenBy ? undefined : this.core.jobSummary(finding.subject);
       if (job && isExempt({ ...this.context, now, receiver: 'owner', job, rule: finding.rule }))
         this.unsent.set(job.key, 'exempt');
     }
@@ -98,6 +101,16 @@ export class DryRun {
     await this.pipeline?.stop();
   }
 
+  /** Leaves out what is for on-call alone, and new figures for a message that has gone. They are most of the changes. */
+  private mayBringMessages(changes: readonly FindingChange[]): FindingChange[] {
+    const forOwners = changes.filter(({ finding }) => isForOwner(finding));
+    for (const { finding, isRefresh } of forOwners) if (!isRefresh) this.told.delete(finding.subject);
+    return forOwners.filter(({ finding: { subject, key, hiddenBy } }) => {
+      const told = this.told.get(subject);
+      return told === undefined || (key !== told && hiddenBy === undefined);
+    });
+  }
+
   private openPipeline(): Promise<AlertPipeline> {
     const transport = writeOnlyTransport((message) => this.record(message));
     return AlertPipeline.open(
@@ -106,7 +119,9 @@ export class DryRun {
       { token: 'backtest' },
       {
         ...{ transportFor: () => transport, timeouts: DEFAULT_TIMEOUTS, onHealthy: async () => {} },
-        onDecision: ({ id, state }, decision) => {
+        followsUp: false,
+        onDecision: ({ id, state, lead, resolution }, decision) => {
+          if (state.name === 'sent' && !resolution) this.told.set(lead.job.key, lead.finding.key);
           if (decision === 'send' || state.name === 'sent' || state.name === 'queued') this.unsent.delete(id);
           else if (!TRANSIENT.includes(decision.reason)) this.unsent.set(id, decision.reason);
         },

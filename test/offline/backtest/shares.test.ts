@@ -1,15 +1,10 @@
 import { describe, expect, it } from 'vitest';
 import { KINDS } from '../../../bench/shared/kinds/all.js';
 import { randomJobs } from '../../../bench/shared/population.js';
-import { loadRuleSet } from '../../../src/inputs/rule-files/load.js';
 import { replayShare } from '../../../src/offline/backtest/backtest.js';
 import { SimulatedCluster } from '../../../src/offline/simulator/cluster.js';
-import { configSchema } from '../../../src/server/config.js';
 import { HOUR, MINUTE } from '../../../src/util/time.js';
-
-const START = 1_767_225_600;
-const { grace, notify } = configSchema.parse({ notify: { maxDmsPerDay: 2 } });
-const settings = { ruleSets: [loadRuleSet()], grace, notify, exemptTags: new Map(), endsWithFiles: false };
+import { historyOf, START, settings } from './histories.js';
 
 /** What the shares tell between them, in an order that does not depend on how many they are. */
 async function told(history, count?: number) {
@@ -24,17 +19,6 @@ async function told(history, count?: number) {
     sharesWithMessages: outcomes.filter(({ messages }) => messages.length > 0).length,
   };
 }
-
-/** One GPU on each of `count` nodes. `deviceAt` gives its job and signals in a minute. */
-const historyOf = (count: number, minutes: number, deviceAt) =>
-  async function* () {
-    for (let minute = 1; minute <= minutes; minute++)
-      yield Array.from({ length: count }, (_, node) => {
-        const devices = [{ index: 0, model: 'H100', ...deviceAt(node, minute) }];
-        const reports = [{ at: START + minute * MINUTE, seconds: MINUTE, devices }];
-        return { version: 1, cluster: 'lab', node: `gpu${node}`, source: 'prometheus', reports };
-      });
-  };
 
 describe('three shares of a backtest tell between them what the whole does', () => {
   it.each([
