@@ -1,5 +1,6 @@
 import PQueue from 'p-queue';
 import { describeError } from '../../util/errors.js';
+import { copyWith } from '../../util/objects.js';
 import { groupBy } from '../../util/statistics.js';
 import { DAY, MINUTE } from '../../util/time.js';
 import { nextFreeTurn } from '../../util/turns.js';
@@ -126,7 +127,7 @@ export class OwnerDispatcher {
     const { group, now } = figures;
     const [snooze] = await activeSnoozes(this.leader.records, topicOf(group), now);
     // Finding the owner can cost a call to Slack, which is spared when the message would be held back anyway.
-    const mayGo = group.message || decide({ ...this.candidateOf(figures), snooze }) === 'send';
+    const mayGo = group.message || decide(copyWith(this.candidateOf(figures), { snooze })) === 'send';
     return { snooze, ...(mayGo && (await findRecipient(this.leader, group))) };
   }
 
@@ -147,17 +148,15 @@ export class OwnerDispatcher {
       this.reset(group);
     }
     const current = this.figuresOf(group);
-    const figures = { ...current, snooze, profile: stages.profiler.requestBehind(current) };
+    const figures = copyWith(current, { snooze, profile: stages.profiler.requestBehind(current) });
     const postedAt = postedAtOf(leader, group);
     const counted = recipient && postedAt === undefined ? sentToday(leader, recipient.contact, now) : [];
     const others = counted.filter((sent) => sent.group !== group);
-    const candidate = { ...this.candidateOf(figures), ...lookups, sentToday: others.map(({ at }) => at) };
+    const candidate = copyWith(this.candidateOf(figures), { sentToday: others.map(({ at }) => at), ...lookups });
     // A job is looked into only for a message that would otherwise go.
     const mayProfile = recipient && !group.resolution && decide(candidate) === 'send';
-    const decision = decide({
-      ...candidate,
-      ...(mayProfile && { profileDueBy: stages.profiler.profileFor(figures, recipient) }),
-    });
+    const profileDueBy = mayProfile ? stages.profiler.profileFor(figures, recipient) : undefined;
+    const decision = decide(copyWith(candidate, { profileDueBy }));
     const { reason, until = Infinity } = decision === 'send' ? {} : decision;
     stages.onDecision?.(group, decision);
 

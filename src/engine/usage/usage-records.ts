@@ -91,8 +91,9 @@ function extend(row: UsageRecord, { totals, during }: Pick<UsageRecord, 'totals'
   row.during = { from: Math.min(from, during.from), to: Math.max(to, during.to) };
 }
 
+/** A template would leave each key as a tree of its pieces, which takes five times the memory of the joined text. */
 function rowKey(labels: Labels, { hour, use, cause }: Kind, job = ''): string {
-  return `${job}\0${labels.cluster}\0${labels.model}\0${labels.nodeType}\0${hour}\0${use}\0${cause}`;
+  return [job, labels.cluster, labels.model, labels.nodeType, hour, use, cause].join('\0');
 }
 
 /** Makes a function that gives a run's time on nodes that have never reported, which counts as held and unmeasured. */
