@@ -89,12 +89,13 @@ export class AlertPipeline {
     this.state = 'running';
     const { leader, digest, summaries } = this.stages;
     this.inBackground(this.round());
+    this.every(HOUR, 'retention', async (now) => this.forgetOld(retentionTime(await readState(leader.records), now)));
+    if (this.options.onlyFirstMessages) return;
     this.every(0, 'watches', () => this.stages.watcher.check());
     this.every(0, 'digest', () => digest.sendIfDue());
     this.every(MINUTE, 'summaries', (now) => summaries.send(now));
     this.every(MINUTE, 'statements', (now) => this.stages.statements.sendIfDue(now));
     this.every(MINUTE, 'chronic', (now) => this.stages.chronic.advance(now));
-    this.every(HOUR, 'retention', async (now) => this.forgetOld(retentionTime(await readState(leader.records), now)));
     if (leader.outbox.isDelivering()) this.every(0, 'heartbeat', this.options.onHealthy);
   }
 

@@ -25,7 +25,7 @@ import { audit, Releases } from './reclaim/releases.js';
 import { Watcher } from './watch/watcher.js';
 
 export type StageOptions = Pick<OutboxOptions, 'transportFor' | 'timeouts'> &
-  Pick<OwnerStages, 'onDecision' | 'followsUp'>;
+  Pick<OwnerStages, 'onDecision' | 'onlyFirstMessages'>;
 
 export interface Stages extends OwnerStages {
   leader: Leader;
@@ -86,7 +86,7 @@ export async function loadStages(
     profiler,
     chronicHours,
     onDecision: options.onDecision,
-    followsUp: options.followsUp,
+    onlyFirstMessages: options.onlyFirstMessages,
   };
   const owners = new OwnerDispatcher(leader, ownerStages);
   return {

@@ -10,8 +10,10 @@ export class MemoryRecords implements Records {
   }
 
   async *scan(table: string, range: KeyRange = {}): AsyncIterable<[string, Uint8Array]> {
+    const rows = this.tables.get(table);
+    if (!rows) return;
     const { low, high } = byteRange(range);
-    const found = [...(this.tables.get(table) ?? [])]
+    const found = [...rows]
       .filter(([key]) => key.startsWith(range.prefix ?? ''))
       .filter(([key]) => low.compare(Buffer.from(key)) <= 0 && high.compare(Buffer.from(key)) > 0)
       .sort(([a], [b]) => Buffer.from(a).compare(Buffer.from(b)));

@@ -38,8 +38,8 @@ export interface OwnerStages {
   chronicHours: ChronicHours;
   profiler: Profiler;
   onDecision?(group: OwnerGroup, decision: Decision): void;
-  /** If false, time alone brings no edit, reminder or escalation once a group's message has gone. */
-  followsUp?: boolean;
+  /** For a backtest: time alone brings no edit, reminder or escalation, and no digest, summary or statement is sent. */
+  onlyFirstMessages?: boolean;
 }
 
 /** For each owner's alert group that is due: gathers what `decide` needs, asks it, and carries out its answer. */
@@ -181,9 +181,7 @@ export class OwnerDispatcher {
     escalate(leader, stages.oncall, figures);
     stages.chronicHours.count(figures, decision);
     const isFinished =
-      postedAt === undefined
-        ? group.resolution && reason === 'resolved'
-        : group.resolution || stages.followsUp === false;
+      postedAt === undefined ? group.resolution && reason === 'resolved' : group.resolution || stages.onlyFirstMessages;
     // The very next evaluation may bring the data that confirms a finding.
     const nextAt = reason === 'unconfirmed' && postedAt === undefined ? now + 1 : Math.min(now + DECIDE_EVERY, until);
     if (!isFinished && !this.due.has(group.id)) this.due.set(group.id, nextAt);

@@ -58,7 +58,7 @@ export class DryRun {
       // As when messages are printed, nobody is looked up in Slack, and there are no quiet hours.
       ...{
         mode: 'print',
-        config: { ...config, digest: 'off', escalate },
+        config: { ...config, escalate },
         oncallChannel: NO_CHANNEL,
         shadowChannel: NO_CHANNEL,
       },
@@ -119,7 +119,7 @@ export class DryRun {
       { token: 'backtest' },
       {
         ...{ transportFor: () => transport, timeouts: DEFAULT_TIMEOUTS, onHealthy: async () => {} },
-        followsUp: false,
+        onlyFirstMessages: true,
         onDecision: ({ id, state, lead, resolution }, decision) => {
           if (state.name === 'sent' && !resolution) this.told.set(lead.job.key, lead.finding.key);
           if (decision === 'send' || state.name === 'sent' || state.name === 'queued') this.unsent.delete(id);
