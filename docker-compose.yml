@@ -13,6 +13,8 @@ services:
     <<: *confined
     build: .
     environment:
+      # glibc would keep freed memory apart for each of Node's threads.
+      MALLOC_ARENA_MAX: "1"
       REDIS_URL: redis://redis:6379
       GPU_WASTE_AGENT_TOKEN:
       GPU_WASTE_API_TOKEN:

@@ -35,6 +35,8 @@ export const serviceConfig = (folder: string, port: number, slackPort: number) =
 });
 
 export const serviceEnv = (receivers: string): NodeJS.ProcessEnv => ({
+  // The systemd unit, the chart and the Compose file set this.
+  MALLOC_ARENA_MAX: '1',
   GPU_WASTE_AGENT_TOKEN: AGENT_TOKEN,
   SLACK_API_URL: `http://${receivers}/api/`,
   SLACK_BOT_TOKEN: 'xoxb-for-benchmarks',

@@ -40,8 +40,11 @@ export function tuneV8(): void {
   letYoungGenerationGrow(false);
 }
 
-/** V8 would let the young generation grow to 32 MB or more, and little of that is of use here. */
-const YOUNG = { leastBytes: 8e6, leastWhenRoomy: 16e6, shareOfOld: 1 / 32 };
+/**
+ * V8 would let the young generation grow to 32 MB or more, and little of that is of use here. In a smaller one than
+ * this, the posts that wait for one flush to disk outlive it, and bring the next full collection nearer.
+ */
+const YOUNG = { leastBytes: 16e6, shareOfOld: 1 / 32 };
 const CHECK_MILLISECONDS = { growing: 100, grown: 5000 };
 /**
  * After a peak, such as the first evaluation, the heap stays this much larger than needed unless V8 compacts it. That
@@ -72,8 +75,7 @@ export function watchHeap(workload: Workload = {}): void {
   const spaces = getHeapSpaceStatistics();
   const [young, old] = ['new_space', 'old_space'].map((name) => spaces.find(({ space_name }) => space_name === name));
   const oldBytes = old?.space_used_size ?? 0;
-  const isRoomy = workload.scrapes || workload.usesRedis;
-  const leastYoung = Math.max(isRoomy ? YOUNG.leastWhenRoomy : YOUNG.leastBytes, oldBytes * YOUNG.shareOfOld);
+  const leastYoung = Math.max(YOUNG.leastBytes, oldBytes * YOUNG.shareOfOld);
   const isSmall = (young?.space_size ?? 0) < leastYoung;
   letYoungGenerationGrow(isSmall);
   const percent = growthPercent(oldBytes, workload);

@@ -58,6 +58,8 @@ spec:
           envFrom:
             - secretRef: { name: {{ quote .Values.secretName }} }
           env:
+            # glibc would keep freed memory apart for each of Node's threads.
+            - { name: MALLOC_ARENA_MAX, value: "1" }
             {{- if not $embedded }}
             # Without it the pod must not start, or it would keep its data on a disk that goes with it.
             - name: REDIS_URL
