@@ -91,7 +91,7 @@ function extend(row: UsageRecord, { totals, during }: Pick<UsageRecord, 'totals'
   row.during = { from: Math.min(from, during.from), to: Math.max(to, during.to) };
 }
 
-/** A template would leave each key as a tree of its pieces, which takes five times the memory of the joined text. */
+/** A template would leave each key as a tree of its pieces, which takes several times the memory of the joined text. */
 function rowKey(labels: Labels, { hour, use, cause }: Kind, job = ''): string {
   return [job, labels.cluster, labels.model, labels.nodeType, hour, use, cause].join('\0');
 }

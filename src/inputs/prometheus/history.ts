@@ -20,6 +20,8 @@ const SAMPLES_IN_BATCH = { fromQueries: 1_000_000, fromChunks: 3_000_000 };
 const LONGEST_SPAN = 12 * HOUR;
 /** Chunks are far smaller than their samples, so several batches' are fetched at once. The half lets batches grow. */
 const BATCHES_IN_FETCH = 4.5;
+/** From one batch's span to the next's. A short read of chunks costs the server nearly as much as a long one. */
+const MOST_GROWTH = { fromQueries: 4, fromChunks: 64 };
 const SERIES_IN_ONE_QUERY = 5000;
 const RETRY_MILLISECONDS = [500, 2000, 8000, 30_000];
 
@@ -139,8 +141,12 @@ export class BatchReader {
     this.ahead.answers.catch(() => {});
   }
 
+  private get way(): 'fromChunks' | 'fromQueries' {
+    return this.client.readsChunks ? 'fromChunks' : 'fromQueries';
+  }
+
   private get samplesInBatch(): number {
-    return this.options.samplesInBatch ?? SAMPLES_IN_BATCH[this.client.readsChunks ? 'fromChunks' : 'fromQueries'];
+    return this.options.samplesInBatch ?? SAMPLES_IN_BATCH[this.way];
   }
 
   private request(from: number, to: number): Request {
@@ -179,7 +185,9 @@ export class BatchReader {
     // The server may have refused a query only because it was busy, so the ceiling slowly rises again.
     this.spanCeiling = Math.min(LONGEST_SPAN, this.spanCeiling * 1.05);
     const fitting = ((until - from) * this.samplesInBatch) / Math.max(1, samples);
-    this.span = Math.max(this.shortestSpan, Math.min(fitting, this.span * 4, this.spanCeiling));
+    // A batch without samples says nothing of how many the next will have.
+    const grown = this.span * MOST_GROWTH[samples > 0 ? this.way : 'fromQueries'];
+    this.span = Math.max(this.shortestSpan, Math.min(fitting, grown, this.spanCeiling));
     return { until, series, partial, bodies: this.range.take() };
   }
 
