@@ -47,8 +47,11 @@ export class ChunkReader {
   async read(matchers: readonly Matcher[], range: Milliseconds, fetchUntil = range[1]): Promise<DecodedSeries[]> {
     const [from, to] = range;
     const selector = selectorOf(matchers);
-    for (const [other, { range }] of this.fetched)
-      if (other === selector ? range[0] > from || range[1] < to : range[1] < from) this.fetched.delete(other);
+    for (const [other, kept] of this.fetched) {
+      const [first, last] = kept.range;
+      const isOfUse = other === selector ? first <= from && to <= last : from <= last;
+      if (!isOfUse) this.fetched.delete(other);
+    }
     const fetched = this.fetched.get(selector) ?? (await this.fetchAhead(matchers, range, fetchUntil));
     if (fetched.range[1] > to) this.fetched.set(selector, fetched);
     else this.fetched.delete(selector);
