@@ -43,7 +43,10 @@ export async function slurmAdapter(config: SlurmConfig, context: AdapterContext)
     if (now - accounting.askedAt < QUOTAS_EVERY) return;
     accounting.askedAt = now;
     client.associations().then(
-      (found) => Object.assign(accounting, { associations: found }),
+      (found) => {
+        accounting.associations = found;
+        requeues.hasAccounting = true;
+      },
       () => {},
     );
   }
@@ -63,7 +66,7 @@ export async function slurmAdapter(config: SlurmConfig, context: AdapterContext)
       throw new UserError(`no node is listed (${badNodes[0] ?? 'check PrivateData, and that slurmctld is up'})`);
     }
 
-    await requeues.explain(jobs);
+    const explained = await requeues.explain(jobs, Date.now() / 1000);
 
     const warnings: string[] = [];
     const unreadable = [...badJobs, ...badNodes];
@@ -81,7 +84,7 @@ export async function slurmAdapter(config: SlurmConfig, context: AdapterContext)
     const quotas = quotasOf(accounting.associations, accounting.clusterName);
     const { cluster, gpuOrder } = config;
     return {
-      schedule: { cluster, scheduler: 'slurm', at, gpuOrder, quotas, ...scheduleOf(jobs, nodes, clock) },
+      schedule: { cluster, scheduler: 'slurm', at, gpuOrder, quotas, ...scheduleOf(explained, nodes, clock) },
       warnings,
     };
   };
