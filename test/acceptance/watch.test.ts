@@ -22,7 +22,9 @@ async function startWatching(scheduler, users) {
       async () => {
         const root = (await slack.dms(user)).find(({ text }) => text.includes(`Job ${id} `));
         const texts = root && [root, ...(await slack.replies(root))].map(({ text }) => text);
-        return last.test(texts?.at(-1) ?? '') && texts;
+        if (!last.test(texts?.at(-1) ?? ''))
+          throw new Error(`job ${id} has no ${last} last in ${JSON.stringify(texts)}`);
+        return texts;
       },
       LONGEST_WAIT,
       250,

@@ -22,16 +22,17 @@ export async function startAccounting(folder: string, wrapper: string[]) {
   const [databasePort, port] = [await freePort(), await freePort()];
   const [data, socket] = [join(folder, 'database'), join(folder, 'database.sock')];
   const flags = [`--datadir=${data}`, `--socket=${socket}`, '--bind-address=127.0.0.1', `--port=${databasePort}`];
-  const quick = ['--innodb-log-file-size=8M', '--innodb-flush-method=nosync'];
+  // A server that starts deletes every temporary table in its tmpdir, even those of another test's server.
+  const common = [`--tmpdir=${folder}`, '--innodb-log-file-size=8M', '--innodb-flush-method=nosync'];
   // slurmdbd keeps its tree of accounts with stored procedures, which need the system tables.
   await promisify(execFile)('mariadb-install-db', [
     '--no-defaults',
     '--user=root',
     `--datadir=${data}`,
     '--skip-test-db',
-    ...quick,
+    ...common,
   ]);
-  await new Daemon(['mariadbd', '--no-defaults', '--user=root', '--skip-grant-tables', ...flags, ...quick]).ready(() =>
+  await new Daemon(['mariadbd', '--no-defaults', '--user=root', '--skip-grant-tables', ...flags, ...common]).ready(() =>
     listens(databasePort),
   );
 
