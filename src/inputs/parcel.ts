@@ -1,12 +1,14 @@
 import { deserialize, serialize } from 'node:v8';
 import type { Report, ReportBody } from '../engine/telemetry/report.js';
 import { insert } from '../util/statistics.js';
+import { MOST_UNTAKEN } from '../util/threads/threads.js';
 import type { Batches } from './files/recording.js';
 
 // Copying an object to another thread costs more than reading the scrape that it stands for. Nearly every scrape of a
-// node differs from the one before only in its times and readings, so only those numbers are copied for it.
+// node differs from the one before only in its times and readings, so only those numbers are passed on for it. They are
+// in shared memory that is used again, since V8 makes a full collection for every 64 MB of new buffers.
 
-/** Bodies in a form that is quick to copy to another thread. It can be read only after the parcels before it. */
+/** Bodies in a form that is quick to send to another thread. It can be read only after the parcels before it. */
 export interface Parcel {
   /** The bodies that are sent whole. They are serialised once, however many threads get them. */
   whole: Uint8Array;
@@ -16,6 +18,8 @@ export interface Parcel {
 
 /** A parcel ends with whichever of these it reaches first. */
 const MOST = { numbers: 2 ** 17, whole: 512 };
+/** One is being filled while a `Sender` lets all the others wait. */
+const BUFFERS = MOST_UNTAKEN + 1;
 const WHOLE = -1;
 const HEADER = 3;
 
@@ -47,9 +51,13 @@ class Models {
   }
 }
 
+const sharedNumbers = (): Float64Array =>
+  new Float64Array(new SharedArrayBuffer(MOST.numbers * Float64Array.BYTES_PER_ELEMENT));
+
 class Packer {
   private readonly models = new Models();
-  private readonly numbers = new Float64Array(MOST.numbers);
+  private readonly sent: Float64Array[] = [];
+  private numbers = sharedNumbers();
   private length = 0;
   private whole: ReportBody[] = [];
 
@@ -76,13 +84,18 @@ class Packer {
   }
 
   take(): Parcel {
-    const parcel = { whole: serialize(this.whole), numbers: this.numbers.slice(0, this.length) };
+    const parcel = { whole: serialize(this.whole), numbers: this.numbers.subarray(0, this.length) };
+    const oldest = this.sent.push(this.numbers) === BUFFERS ? this.sent.shift() : undefined;
+    this.numbers = oldest ?? sharedNumbers();
     [this.whole, this.length] = [[], 0];
     return parcel;
   }
 }
 
-/** Each batch gives at least one parcel, so that none of its bodies waits for the next batch. */
+/**
+ * Each batch gives at least one parcel, so that none of its bodies waits for the next batch. Give each parcel to a
+ * `Sender` before taking the next, or its numbers may be overwritten before they are read.
+ */
 export async function* inParcels(batches: Batches): AsyncGenerator<Parcel> {
   const packer = new Packer();
   for await (const batch of batches) {
@@ -117,7 +130,7 @@ function* bodiesIn(parcel: Parcel, models: Models): Generator<ReportBody> {
   }
 }
 
-/** Gives a batch for each parcel. Read each to its end before taking the next. */
+/** Gives a batch for each parcel. Read each to its end, and keep none of its readings, before taking the next. */
 export async function* fromParcels(parcels: AsyncIterable<Parcel>): Batches {
   const models = new Models();
   for await (const parcel of parcels) yield bodiesIn(parcel, models);

@@ -1,8 +1,11 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { deserialize } from 'node:v8';
+import { MessageChannel } from 'node:worker_threads';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { fromParcels, inParcels } from '../../src/inputs/parcel.js';
 import { RangeReader } from '../../src/inputs/prometheus/range.js';
+import { MOST_UNTAKEN, received, Sender } from '../../src/util/threads/threads.js';
 import { answers } from './exporters/random-scrapes.js';
 
 /** Sends the batches as they would go to another thread. `read` is given each body that arrives. */
@@ -56,4 +59,30 @@ it('a scrape with more than its devices, or too large for a parcel, is sent whol
 it("a reader's changes to a body do not reach the later ones", async () => {
   const { bodies } = await send([scrapesOf(1, 3)], (body) => body.reports.splice(0)[0].at);
   expect(bodies).toEqual([0, 1, 2]);
+});
+
+it('a reader that lags as far as it may finds no readings overwritten, though their memory is used again', async () => {
+  const sent = scrapesOf(1, 3 * MOST_UNTAKEN);
+  const { port1, port2 } = new MessageChannel();
+  const buffers = new Set();
+  let posted = 0;
+  const sending = (async () => {
+    const sender = new Sender(port1);
+    for await (const parcel of inParcels(sent.map((body) => [body]))) {
+      buffers.add(parcel.numbers.buffer);
+      posted++;
+      await sender.send(parcel);
+    }
+    sender.end();
+  })();
+  const read = [];
+  for await (const batch of fromParcels(received(port2))) {
+    while (posted < Math.min(sent.length, read.length + MOST_UNTAKEN + 1)) await nextTurn();
+    await nextTurn();
+    for (const { reports } of batch) read.push(reports[0].columns.devices.values[0]);
+  }
+  await sending;
+  port1.close();
+  expect(read).toEqual(sent.map((_, at) => at / 7));
+  expect(buffers.size).toBe(MOST_UNTAKEN + 1);
 });

@@ -1,6 +1,7 @@
 import type { HttpReader } from '../http-reader.js';
 import type { DecodedSeries } from './range.js';
 import {
+  CHUNK_NUMBERS,
   type Milliseconds,
   READ_HEADERS,
   readRequest,
@@ -13,14 +14,18 @@ import { SampleList } from './xor-chunk.js';
 
 interface Fetched {
   range: Milliseconds;
+  answer: Uint8Array;
   series: StoredSeries[];
 }
 
-function decoded(stored: readonly StoredSeries[], [from, to]: Milliseconds): DecodedSeries[] {
+function decoded({ answer, series: stored }: Fetched, [from, to]: Milliseconds): DecodedSeries[] {
   const list = new SampleList(from, to);
   const series: DecodedSeries[] = [];
   for (const { metric, chunks } of stored) {
-    for (const chunk of chunks) if (chunk.to >= from && chunk.from <= to) list.addChunk(chunk.data);
+    for (let at = 0; at < chunks.length; at += CHUNK_NUMBERS) {
+      const isInRange = (chunks[at] as number) <= to && (chunks[at + 1] as number) >= from;
+      if (isInRange) list.addChunk(answer.subarray(chunks[at + 2], chunks[at + 3]));
+    }
     const samples = list.take();
     if (samples.length > 0) series.push({ metric, samples });
   }
@@ -55,7 +60,7 @@ export class ChunkReader {
     const fetched = this.fetched.get(selector) ?? (await this.fetchAhead(matchers, range, fetchUntil));
     if (fetched.range[1] > to) this.fetched.set(selector, fetched);
     else this.fetched.delete(selector);
-    return decoded(fetched.series, range);
+    return decoded(fetched, range);
   }
 
   private async fetchAhead(matchers: readonly Matcher[], range: Milliseconds, until: number): Promise<Fetched> {
@@ -74,6 +79,6 @@ export class ChunkReader {
     const posted = { headers: READ_HEADERS, body: readRequest(matchers, range) };
     const { status, type, body } = await this.http.post(this.api.origin, `${this.api.pathname}/read`, posted);
     if (status !== 200 || !type.startsWith(STREAMED_CHUNKS)) throw new Error('the answer is not a stream of chunks');
-    return { range, series: readResponse(body, this.external) };
+    return { range, answer: body, series: readResponse(body, this.external) };
   }
 }

@@ -19,17 +19,16 @@ const CHECKSUM_BYTES = 4;
 /** From and to, in milliseconds. Both ends are included. */
 export type Milliseconds = readonly [from: number, to: number];
 
-/** About 120 samples as Prometheus stores them, with the times of the first and the last in milliseconds. */
-export interface Chunk {
-  from: number;
-  to: number;
-  data: Uint8Array;
-}
-
 export interface StoredSeries {
   metric: Record<string, string>;
-  chunks: Chunk[];
+  /**
+   * `CHUNK_NUMBERS` for each chunk of about 120 samples: the times of the first and the last in milliseconds, and where
+   * its bytes begin and end in the answer. Objects for them would be most of what the garbage collector goes through.
+   */
+  chunks: number[];
 }
+
+export const CHUNK_NUMBERS = 4;
 
 /** A ReadRequest, as a Snappy block that holds one uncompressed literal. */
 export function readRequest(matchers: readonly Matcher[], [from, to]: Milliseconds): Buffer {
@@ -120,10 +119,18 @@ class FrameReader {
       else if (field === 2) to = Number(reader.int64());
       else if (field === 3) encoding = reader.uint32();
       else if (field !== 4 || ENCODINGS.histograms.includes(encoding)) return false;
-      else if (encoding === ENCODINGS.xor) this.series.at(-1)?.chunks.push({ from, to, data: reader.bytes() });
+      else if (encoding === ENCODINGS.xor) this.readChunkBytes(from, to);
       else throw new Error(`a chunk has the unknown encoding ${encoding}`);
       return true;
     });
+  }
+
+  private readChunkBytes(from: number, to: number): void {
+    const { reader } = this;
+    const length = reader.uint32();
+    this.series.at(-1)?.chunks.push(from, to, reader.pos, reader.pos + length);
+    reader.pos += length;
+    if (reader.pos > this.body.length) throw new Error('a chunk is cut short');
   }
 
   private isSame(a: { start: number; end: number } | undefined, b: { start: number; end: number }): boolean {

@@ -10,7 +10,7 @@ type Port = Worker | MessagePort;
 const messagesOf = (port: Port): AsyncIterableIterator<unknown[]> => on(port as Worker, 'message');
 
 /** Enough that neither thread waits while the other is briefly busy, and few enough to bound memory. */
-const MOST_UNTAKEN = 48;
+export const MOST_UNTAKEN = 48;
 const TAKEN = 'taken';
 const END = 'end';
 
