@@ -1,3 +1,4 @@
+import { constants, deflateRawSync, inflateRawSync } from 'node:zlib';
 import { TOTALS_FIELDS, type UsageRecord } from '../../engine/usage/totals.js';
 import { totalsAt } from '../../reporting/ledger/rollups/totals-view.js';
 import { pack, unpack } from '../../store/table.js';
@@ -11,13 +12,14 @@ export function packUsage(records: readonly UsageRecord[]): Uint8Array {
   const sums = new Float64Array(records.length * WIDTH);
   let cell = 0;
   for (const { totals } of records) for (const field of TOTALS_FIELDS) sums[cell++] = totals[field];
-  // The copy keeps the packer's much larger buffer from staying in memory.
-  return new Uint8Array(pack([records.map(({ totals: _, ...labels }) => labels), sums] satisfies Slice));
+  const packed = pack([records.map(({ totals: _, ...labels }) => labels), sums] satisfies Slice);
+  // The copy keeps zlib's larger buffer from staying in memory.
+  return new Uint8Array(deflateRawSync(packed, { level: constants.Z_BEST_SPEED }));
 }
 
 /** The records' totals can only be read. */
 export function unpackUsage(slice: Uint8Array): UsageRecord[] {
-  const [records, sums] = unpack<Slice>(slice);
+  const [records, sums] = unpack<Slice>(inflateRawSync(slice));
   return records.map(({ hour, cluster, model, nodeType, use, job, cause, during }, at) => {
     return { hour, cluster, model, nodeType, use, job, cause, during, totals: totalsAt(sums, at, WIDTH) };
   });
