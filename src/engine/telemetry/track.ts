@@ -1,6 +1,6 @@
 import { insert } from '../../util/statistics.js';
 import { MINUTE, minuteOf } from '../../util/time.js';
-import { ArrayPool } from './array-pool.js';
+import { ArrayPool, type Part } from './array-pool.js';
 import { SIGNAL_NAMES, SIGNALS, type SignalId, type SignalName, signalId } from './signals.js';
 
 // Encodes a minute's value in 16 bits. The steps are decimal, so that a reading of 0.2 still equals a threshold of 0.2.
@@ -40,7 +40,7 @@ export const stepsOf = (code: number): number => (code === 0 ? Number.NaN : step
 /** A track keeps an hour for late reports, plus a few minutes for sealing and for clocks that are a little off. */
 export const TRACK_MINUTES = 66;
 
-// A track is one array, since a second for each device would cost a fifth more memory.
+// A track is one run of cells, since a second for each device would cost a fifth more memory.
 // It begins with a row for each minute: a tag, then each signal's value so far, in short steps.
 // A minute that lacks some of its seconds also has a draft, which is twice as wide and follows the rows: 32-bit words
 // for its minute plus one (0 when free), for a bit of each second seen (two), and for each signal's sum of whole steps
@@ -130,7 +130,10 @@ const NO_CELLS = new Uint16Array(TRACK_MINUTES);
 /** One sender's readings of one device, as a ring of one-minute buckets. */
 export class Track {
   private layout = layoutOf([]);
+  /** Other tracks share the array. This one's cells are those from `start` to `end`. */
   private cells: Uint16Array = NO_CELLS;
+  private start = 0;
+  private end = NO_CELLS.length;
 
   constructor(
     readonly source: string,
@@ -139,28 +142,26 @@ export class Track {
 
   static restore({ source, signals, omitted = 0, cells }: SavedTrack, pool?: ArrayPool): Track {
     const track = new Track(source, pool);
-    track.layout = layoutOf(signals);
-    track.cells = track.pool.take(omitted + cells.length);
-    track.cells.set(cells, omitted);
+    track.moveTo(track.pool.take(omitted + cells.length), layoutOf(signals));
+    track.cells.set(cells, track.start + omitted);
     return track;
   }
 
   /** All but its `rows`. */
   save(): SavedTrack {
     const omitted = TRACK_MINUTES * this.layout.rowWidth;
-    return { source: this.source, signals: this.layout.names, omitted, cells: this.cells.subarray(omitted) };
+    const cells = this.cells.subarray(this.start + omitted, this.end);
+    return { source: this.source, signals: this.layout.names, omitted, cells };
   }
 
   /** The memory of the ring's rows `from` to `to`, to save or to restore. */
   rows(from: number, to: number): Uint16Array {
-    return this.cells.subarray(from * this.layout.rowWidth, to * this.layout.rowWidth);
+    return this.cells.subarray(this.start + from * this.layout.rowWidth, this.start + to * this.layout.rowWidth);
   }
 
   /** Gives its memory back to the pool, and has no readings from then on. */
   empty(): void {
-    if (this.cells !== NO_CELLS) this.pool.giveBack(this.cells);
-    this.layout = layoutOf([]);
-    this.cells = NO_CELLS;
+    this.moveTo({ page: NO_CELLS, start: 0, end: NO_CELLS.length }, layoutOf([]));
   }
 
   /** Counts `values`, by signal id and NaN where absent, for each second that this sender has not covered yet. */
@@ -186,14 +187,14 @@ export class Track {
 
   /** Reads a signal's minutes `from` to `to` into those places of `values`, from `at` on, that are still NaN. */
   readMinutes(id: SignalId, from: number, to: number, values: number[], at: number): void {
-    const { cells } = this;
+    const { cells, start } = this;
     const { rowWidth, columns } = this.layout;
     const [column, maximum] = [columns[id] as number, MAXIMUM[id] as number];
     if (column === 0) return;
     let place = from % TRACK_MINUTES;
     let tag = tagOf(from);
     for (let minute = from; minute < to; minute++, at++) {
-      const row = place * rowWidth;
+      const row = start + place * rowWidth;
       if (((cells[row] as number) & ~COMPLETE) === tag && Number.isNaN(values[at]))
         values[at] = (stepsOf(cells[row + column] as number) * maximum) / STEPS;
       if (++place < TRACK_MINUTES) continue;
@@ -204,14 +205,14 @@ export class Track {
 
   /** A signal's highest value in the minutes `from` to `to`, or NaN. */
   highest(id: SignalId, from: number, to: number): number {
-    const { cells } = this;
+    const { cells, start } = this;
     const { rowWidth, columns } = this.layout;
     const column = columns[id] as number;
     let code = 0;
     let place = from % TRACK_MINUTES;
     let tag = tagOf(from);
     for (let minute = from; minute < to && column !== 0; minute++) {
-      const row = place * rowWidth;
+      const row = start + place * rowWidth;
       if (((cells[row] as number) & ~COMPLETE) === tag) code = Math.max(code, cells[row + column] as number);
       if (++place < TRACK_MINUTES) continue;
       place = 0;
@@ -222,13 +223,13 @@ export class Track {
 
   /** Whether a signal reads above 0 in each of the minutes `from` to `to`. */
   isAboveZero(id: SignalId, from: number, to: number): boolean {
-    const { cells } = this;
+    const { cells, start } = this;
     const { rowWidth, columns } = this.layout;
     const column = columns[id] as number;
     let place = from % TRACK_MINUTES;
     let tag = tagOf(from);
     for (let minute = from; minute < to && column !== 0; minute++) {
-      const row = place * rowWidth;
+      const row = start + place * rowWidth;
       if (((cells[row] as number) & ~COMPLETE) !== tag || (cells[row + column] as number) <= ZERO_CODE) return false;
       if (++place < TRACK_MINUTES) continue;
       place = 0;
@@ -251,12 +252,12 @@ export class Track {
 
   /** Reads the signals `ids` for one minute after another, in whole steps. No reading is -1. */
   readSteps(steps: Int32Array, ids: Uint8Array, from: number, to: number): void {
-    const { cells } = this;
+    const { cells, start } = this;
     const { rowWidth, columns } = this.layout;
     let place = from % TRACK_MINUTES;
     let tag = tagOf(from);
     for (let minute = from, cell = 0; minute < to; minute++) {
-      const row = place * rowWidth;
+      const row = start + place * rowWidth;
       const isThere = ((cells[row] as number) & ~COMPLETE) === tag;
       for (let at = 0; at < ids.length; at++) {
         const column = columns[ids[at] as number] as number;
@@ -287,7 +288,7 @@ export class Track {
   }
 
   private rowOf(minute: number): number {
-    return (minute % TRACK_MINUTES) * this.layout.rowWidth;
+    return this.start + (minute % TRACK_MINUTES) * this.layout.rowWidth;
   }
 
   private hasMinute(row: number, minute: number): boolean {
@@ -300,15 +301,16 @@ export class Track {
 
   private draftOf(minute: number): number {
     const { cells, layout } = this;
-    let at = TRACK_MINUTES * layout.rowWidth;
-    while (at < cells.length && wordAt(cells, at) !== minute + 1) at += layout.draftWidth;
+    let at = this.start + TRACK_MINUTES * layout.rowWidth;
+    while (at < this.end && wordAt(cells, at) !== minute + 1) at += layout.draftWidth;
     return at;
   }
 
   /** `sums` are counted in place of the values. They must be of seconds within this minute that are all new. */
   private addToMinute(minute: number, from: number, to: number, values: Float64Array, sums?: Uint32Array): void {
+    const draft = this.hasMinute(this.rowOf(minute), minute) ? this.draftOf(minute) : this.begin(minute);
+    // `begin` may have moved the track.
     const row = this.rowOf(minute);
-    const draft = this.hasMinute(row, minute) ? this.draftOf(minute) : this.begin(minute);
     const { cells } = this;
     const firstBefore = wordAt(cells, draft + 2);
     const secondBefore = wordAt(cells, draft + 4);
@@ -344,13 +346,17 @@ export class Track {
   /** Empties the minute's row, and returns an empty draft for it: that of the row's last minute, or a free one. */
   private begin(minute: number): number {
     const { rowWidth, draftWidth } = this.layout;
-    let draft = this.cells.length;
-    for (let at = TRACK_MINUTES * rowWidth; at < this.cells.length; at += draftWidth) {
+    const { start, end } = this;
+    let draft = end;
+    for (let at = start + TRACK_MINUTES * rowWidth; at < end; at += draftWidth) {
       const owner = wordAt(this.cells, at) - 1;
       if (owner >= 0 && owner % TRACK_MINUTES === minute % TRACK_MINUTES) setWord(this.cells, at, 0);
       if (wordAt(this.cells, at) === 0) draft = at;
     }
-    if (draft === this.cells.length) this.rebuild(this.layout, DRAFTS_ADDED_AT_ONCE);
+    if (draft === end) {
+      this.rebuild(this.layout, DRAFTS_ADDED_AT_ONCE);
+      draft = this.start + (end - start);
+    }
     const row = this.rowOf(minute);
     const { cells } = this;
     // `fill` takes longer to call than these loops do to run.
@@ -367,18 +373,26 @@ export class Track {
   }
 
   private rebuild(layout: Layout, addedDrafts: number): void {
-    const { layout: before, cells: old } = this;
+    const before = this.layout;
+    const old = this.cells.subarray(this.start, this.end);
     const [oldRows, rows] = [TRACK_MINUTES * before.rowWidth, TRACK_MINUTES * layout.rowWidth];
     const drafts = (old.length - oldRows) / before.draftWidth;
-    const cells = this.pool.take(rows + (drafts + addedDrafts) * layout.draftWidth);
+    const part = this.pool.take(rows + (drafts + addedDrafts) * layout.draftWidth);
     const copy = (count: number, from: number, oldWidth: number, to: number, width: number): void => {
       for (let at = 0; at < count; at++)
-        cells.set(old.subarray(from + at * oldWidth, from + (at + 1) * oldWidth), to + at * width);
+        part.page.set(old.subarray(from + at * oldWidth, from + (at + 1) * oldWidth), part.start + to + at * width);
     };
-    if (old !== NO_CELLS) copy(TRACK_MINUTES, 0, before.rowWidth, 0, layout.rowWidth);
+    if (this.cells !== NO_CELLS) copy(TRACK_MINUTES, 0, before.rowWidth, 0, layout.rowWidth);
     copy(drafts, oldRows, before.draftWidth, rows, layout.draftWidth);
-    this.empty();
+    this.moveTo(part, layout);
+  }
+
+  /** Gives its present cells back to the pool. */
+  private moveTo({ page, start, end }: Part, layout: Layout): void {
+    if (this.cells !== NO_CELLS) this.pool.giveBack({ page: this.cells, start: this.start, end: this.end });
+    this.cells = page;
+    this.start = start;
+    this.end = end;
     this.layout = layout;
-    this.cells = cells;
   }
 }

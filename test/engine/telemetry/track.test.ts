@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { ArrayPool } from '../../../src/engine/telemetry/array-pool.js';
 import { SIGNAL_NAMES, signalId } from '../../../src/engine/telemetry/signals.js';
 import { STEPS, shorten, stepsOf, TRACK_MINUTES, Track } from '../../../src/engine/telemetry/track.js';
 
@@ -36,19 +37,23 @@ test('over hours of late, repeated and missing reports, each minute is the mean 
     ),
   });
   const property = fc.property(fc.array(report, { minLength: 60, maxLength: 120 }), (reports) => {
-    let track = new Track('agent');
+    const pool = new ArrayPool();
+    const neighbours = [pool.take(7)];
+    let track = new Track('agent', pool);
     const bySecond = new Map();
     let now = START * 60;
     for (const { passed, late, seconds, signals } of reports) {
       now += passed;
       const to = now - late;
       track.add(to - seconds, to, valuesOf(signals));
+      neighbours.push(pool.take(7));
       for (let second = to - seconds; second < to; second++) if (!bySecond.has(second)) bySecond.set(second, signals);
       if (passed % 10 !== 0) continue;
       const rows = track.rows(0, TRACK_MINUTES);
-      track = Track.restore(track.save());
+      track = Track.restore(track.save(), pool);
       track.rows(0, TRACK_MINUTES).set(rows);
     }
+    expect(neighbours.filter(({ page, start, end }) => page.subarray(start, end).some(Boolean))).toEqual([]);
     const last = Math.floor(now / 60);
     for (let minute = last - TRACK_MINUTES + 1; minute <= last; minute++) {
       const seen = Array.from({ length: 60 }, (_, second) => bySecond.get(minute * 60 + second)).filter(Boolean);
