@@ -29,29 +29,30 @@ function setFlag(flag: string): void {
   setFlagsFromString(flag);
 }
 
-/** The young generation's limit cannot be set once the process runs, but whether it grows can. */
-function letYoungGenerationGrow(isAllowed: boolean): void {
-  if (!given.has('max-semi-space-size')) setFlag(`--semi-space-growth-factor=${isAllowed ? 2 : 1}`);
+/** The young generation's limit cannot be set once the process runs, but the factor by which it next grows can. */
+function letYoungGenerationGrow(factor: number): void {
+  if (!given.has('max-semi-space-size')) setFlag(`--semi-space-growth-factor=${factor}`);
 }
 
 /** Call it before the service's modules are loaded, which would make the young generation grow to its limit at once. */
 export function tuneV8(): void {
   for (const flag of FLAGS) setFlag(flag);
-  letYoungGenerationGrow(false);
+  letYoungGenerationGrow(1);
 }
 
 /**
- * V8 would let the young generation grow to 32 MB or more, and little of that is of use here. In a smaller one than
- * this, the posts that wait for one flush to disk outlive it, and bring the next full collection nearer.
+ * V8 would let each half of the young generation grow to 16 MB or more, and little of that is of use here. In a smaller
+ * one than this, the posts that wait for one flush to disk outlive it, and bring the next full collection nearer.
  */
-const YOUNG = { leastBytes: 16e6, shareOfOld: 1 / 32 };
-const CHECK_MILLISECONDS = { growing: 100, grown: 5000 };
+const YOUNG = { leastBytes: 6e6, leastWhenRoomy: 8e6, shareOfOld: 1 / 64 };
+/** The young generation must be stopped before it grows a second time. */
+const CHECK_MILLISECONDS = { growing: 50, grown: 5000 };
 /**
  * After a peak, such as the first evaluation, the heap stays this much larger than needed unless V8 compacts it. That
  * throws away most of the optimised code, so it is not done for the room that fills again between any two collections.
  */
 const SPARSE = { leastBytes: 48e6, share: 0.12 };
-const GROWTH_PERCENT = { roomy: 60, withRedis: 30, usual: 12, large: 6 };
+const GROWTH_PERCENT = { roomy: 60, withRedis: 30, usual: 9, large: 6 };
 /** Until the first evaluations and messages are in it, a heap looks smaller than it is. Room given then stays in memory. */
 const FILLING_SECONDS = 60;
 
@@ -67,7 +68,7 @@ function growthPercent(oldBytes: number, { scrapes, usesRedis }: Workload): numb
   if (oldBytes >= 200e6) return GROWTH_PERCENT.large;
   if (process.uptime() < FILLING_SECONDS) return GROWTH_PERCENT.usual;
   if (usesRedis) return GROWTH_PERCENT.withRedis;
-  return oldBytes < 80e6 ? GROWTH_PERCENT.roomy : GROWTH_PERCENT.usual;
+  return oldBytes < 64e6 ? GROWTH_PERCENT.roomy : GROWTH_PERCENT.usual;
 }
 
 /** Keeps the garbage collector's settings fitted to the size of the heap. Call it once the service has started. */
@@ -75,9 +76,11 @@ export function watchHeap(workload: Workload = {}): void {
   const spaces = getHeapSpaceStatistics();
   const [young, old] = ['new_space', 'old_space'].map((name) => spaces.find(({ space_name }) => space_name === name));
   const oldBytes = old?.space_used_size ?? 0;
-  const leastYoung = Math.max(YOUNG.leastBytes, oldBytes * YOUNG.shareOfOld);
-  const isSmall = (young?.space_size ?? 0) < leastYoung;
-  letYoungGenerationGrow(isSmall);
+  const isRoomy = workload.scrapes || workload.usesRedis;
+  const leastYoung = Math.max(isRoomy ? YOUNG.leastWhenRoomy : YOUNG.leastBytes, oldBytes * YOUNG.shareOfOld);
+  const youngBytes = young ? young.space_used_size + young.space_available_size : leastYoung;
+  const isSmall = youngBytes < leastYoung;
+  letYoungGenerationGrow(Math.ceil(leastYoung / youngBytes));
   const percent = growthPercent(oldBytes, workload);
   setFlag(`--heap-growing-percent=${percent}`);
   const unused = (old?.space_size ?? 0) - oldBytes;
