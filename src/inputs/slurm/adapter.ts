@@ -66,7 +66,7 @@ export async function slurmAdapter(config: SlurmConfig, context: AdapterContext)
       throw new UserError(`no node is listed (${badNodes[0] ?? 'check PrivateData, and that slurmctld is up'})`);
     }
 
-    const explained = await requeues.explain(jobs, Date.now() / 1000);
+    const explained = await requeues.explain(jobs, clock.wallNow());
 
     const warnings: string[] = [];
     const unreadable = [...badJobs, ...badNodes];
