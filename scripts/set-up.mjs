@@ -15,8 +15,9 @@ function run(what, command, ...args) {
 }
 
 const [major, minor] = process.versions.node.split('.').map(Number);
-if (major < 20 || (major === 20 && minor < 19)) {
-  console.error(`gpu-waste needs Node.js 20.19 or newer; this is ${process.versions.node}.`);
+// On other versions npm leaves out the bundler's native part, and the build would fail without saying why.
+if (!(major > 22 || (major === 22 && minor >= 12) || (major === 20 && minor >= 19))) {
+  console.error(`Building gpu-waste needs Node.js 20.19, or 22.12 or newer; this is ${process.versions.node}.`);
   process.exit(1);
 }
 
