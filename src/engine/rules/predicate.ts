@@ -109,6 +109,8 @@ interface Plan {
   /** Reads only as many facts as it must. Undefined if one of them is unknown, and true where it cannot tell. */
   follow(facts: Facts, effort: Effort): boolean | undefined;
   cost: number;
+  /** If it gives true, it has read every fact and understood every comparison, so the condition is sure to hold. */
+  proves: boolean;
 }
 
 function planOfComparison(comparison: Comparison, vocabulary: Vocabulary, negated: boolean): Plan {
@@ -128,7 +130,7 @@ function planOfComparison(comparison: Comparison, vocabulary: Vocabulary, negate
       if (!Number.isFinite(value)) return undefined;
       return value < threshold ? below : value > threshold ? above : at;
     };
-    return { follow, cost };
+    return { follow, cost, proves: true };
   }
   const follow: Plan['follow'] = (facts, effort) => {
     effort.spent += cost;
@@ -138,7 +140,7 @@ function planOfComparison(comparison: Comparison, vocabulary: Vocabulary, negate
     const related = relation?.(first, second);
     return related === undefined || outcomes[related] !== false;
   };
-  return { follow, cost };
+  return { follow, cost, proves: relation !== undefined };
 }
 
 function planOf(condition: Condition, vocabulary: Vocabulary, negated = false): Plan {
@@ -155,7 +157,7 @@ function planOf(condition: Condition, vocabulary: Vocabulary, negated = false): 
     }
     return needsAll;
   };
-  return { follow, cost: sum(parts.map(({ cost }) => cost)) };
+  return { follow, cost: sum(parts.map(({ cost }) => cost)), proves: needsAll && parts.every(({ proves }) => proves) };
 }
 
 /** A run of json-rules-engine that has yet to be made. */
@@ -195,8 +197,13 @@ export class Predicate {
   }
 
   /** For a caller to whom false and unknown are the same. */
-  isTrue(facts: Facts, pending: EngineRun[], effort = UNCOUNTED): boolean {
-    return this.mayHold(facts, effort) && this.holds(facts, pending) === true;
+  isTrue(facts: Facts, pending: EngineRun[]): boolean {
+    return this.mayHold(facts) && this.holds(facts, pending) === true;
+  }
+
+  /** What `isTrue` gives, but without reading the facts again for the engine where they leave no doubt. */
+  isSurelyTrue(facts: Facts, pending: EngineRun[], effort = UNCOUNTED): boolean {
+    return this.mayHold(facts, effort) && (this.plan.proves || this.holds(facts, pending) === true);
   }
 
   /** Undefined when a fact is unknown, or when the engine must run first. That run is then added to `pending`. */

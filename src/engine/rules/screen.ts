@@ -51,7 +51,7 @@ export class Screen {
   }
 
   private succeeds({ veto }: Disproof, facts: Facts, pending: EngineRun[], effort: Effort | undefined): boolean {
-    if (veto) return veto.isTrue(facts, pending, effort);
+    if (veto) return veto.isSurelyTrue(facts, pending, effort);
     for (const check of this.checks) if (check.mayHold(facts, effort)) return false;
     return true;
   }
