@@ -14,7 +14,7 @@ import type { LiveFleet } from './leader.js';
 import { type LeaderCommand, mailbox, replies } from './mailbox.js';
 import { Transaction } from './outbox/transaction.js';
 import { linkRequests } from './owners/owners.js';
-import { deleteExpired } from './retention.js';
+import { deleteExpired, forgetExpiredMessages } from './retention.js';
 import { loadStages, type StageOptions, type Stages } from './stages.js';
 
 const COMMANDS_AT_ONCE = 200;
@@ -206,7 +206,10 @@ export class AlertPipeline {
   private async forgetOld(now: number): Promise<void> {
     const { leader, owners, oncall, unreached, releases, archive } = this.stages;
     for (const stage of [owners, oncall, unreached, releases]) stage.forgetOld(now);
-    await Promise.all([deleteExpired(leader, now), archive.forgetOld(now), this.stages.profiler.forgetOld(now)]);
+    forgetExpiredMessages(leader, now);
+    // A backtest never reads those rows, and would spend more time looking through them than on its messages.
+    const deleted = this.options.onlyFirstMessages ? undefined : deleteExpired(leader, now);
+    await Promise.all([deleted, archive.forgetOld(now), this.stages.profiler.forgetOld(now)]);
   }
 
   /** Starts `work`, unless its last run is under way or began less than `seconds` ago. */

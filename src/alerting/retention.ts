@@ -8,12 +8,15 @@ import { replies } from './mailbox.js';
 import { linkRequests } from './owners/owners.js';
 import { snoozes } from './silences/snoozes.js';
 
-/** Deletes the stored rows that can no longer matter, so that none of these tables grows without end. */
-export async function deleteExpired({ records, transaction, groups, outbox }: Leader, now: number): Promise<void> {
-  // An owner's message is kept for as long as its group, which may still edit it.
+/** An owner's message is kept for as long as its group, which may still edit it. */
+export function forgetExpiredMessages({ groups, outbox }: Leader, now: number): void {
   outbox.forget(
     ({ expiresAt, content }) => expiresAt < now && !(content.kind === 'owner' && groups.get(content.groupId)),
   );
+}
+
+/** Deletes the stored rows that can no longer matter, so that none of these tables grows without end. */
+export async function deleteExpired({ records, transaction }: Leader, now: number): Promise<void> {
   const sweep = async <T>(table: Table<T>, isOver: (row: T) => boolean): Promise<void> => {
     for await (const [key, row] of table.scan(records)) if (isOver(row)) transaction.add(table.remove(key));
   };

@@ -13,11 +13,13 @@ export class MemoryRecords implements Records {
     const rows = this.tables.get(table);
     if (!rows) return;
     const { low, high } = byteRange(range);
-    const found = [...rows]
-      .filter(([key]) => key.startsWith(range.prefix ?? ''))
-      .filter(([key]) => low.compare(Buffer.from(key)) <= 0 && high.compare(Buffer.from(key)) > 0)
-      .sort(([a], [b]) => Buffer.from(a).compare(Buffer.from(b)));
-    yield* (range.reverse ? found.reverse() : found).slice(0, range.limit);
+    const found: { bytes: Buffer; row: [string, Uint8Array] }[] = [];
+    for (const row of rows) {
+      const bytes = row[0].startsWith(range.prefix ?? '') && Buffer.from(row[0]);
+      if (bytes && low.compare(bytes) <= 0 && high.compare(bytes) > 0) found.push({ bytes, row });
+    }
+    found.sort((a, b) => a.bytes.compare(b.bytes));
+    for (const { row } of (range.reverse ? found.reverse() : found).slice(0, range.limit)) yield row;
   }
 
   async commit(changes: readonly Change[]): Promise<void> {
