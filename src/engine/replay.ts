@@ -18,6 +18,8 @@ export interface ReplayListener {
   onTick?(now: number, changes: FindingChange[]): void | Promise<void>;
   /** Gets what the service would write to its ledger. When the replay ends, the rest is in `core.pendingUsage()`. */
   onSealed?(sealed: Sealed): void | Promise<void>;
+  /** Calls `onSealed` only when a whole hour has been sealed, which makes far fewer usage records. */
+  takesWholeHours?: boolean;
 }
 
 /**
@@ -29,6 +31,7 @@ export class Replay {
   from = Number.POSITIVE_INFINITY;
   to = Number.NEGATIVE_INFINITY;
   private nextTick = Number.POSITIVE_INFINITY;
+  private openHour = 0;
 
   constructor(
     readonly core: Core,
@@ -80,10 +83,17 @@ export class Replay {
       this.listener.beforeTick?.(now);
       const changes = await this.core.tick(now);
       await this.listener.onTick?.(now, changes);
-      const sealed = this.core.takeSealed();
-      await this.listener.onSealed?.(sealed);
+      await this.handOverSealed();
       this.nextTick = this.tickAfter(now > this.to + SETTLED_AFTER ? time : now);
     }
+  }
+
+  private async handOverSealed(): Promise<void> {
+    const openHour = Math.floor((this.core.firstOpenMinute * MINUTE) / HOUR);
+    if (this.listener.takesWholeHours && openHour === this.openHour) return;
+    this.openHour = openHour;
+    const sealed = this.core.takeSealed();
+    await this.listener.onSealed?.(sealed);
   }
 
   private tickAfter(time: number): number {

@@ -76,7 +76,7 @@ export class HistoryReplay {
     this.labels = new JobLabels(options.labels);
     this.jobs = new HistoryJobs({ ...options, labels: this.labels });
     const core = new Core(judgingOnlyJobs(options.evaluator), { grace: options.grace, isHistory: true });
-    this.replay = new Replay(core, { onSealed: (sealed) => this.collect(sealed) }, TICKS);
+    this.replay = new Replay(core, { onSealed: (sealed) => this.collect(sealed), takesWholeHours: true }, TICKS);
   }
 
   /** An hour without any GPU series is in no batch, and so stays open for a server that has it. */
