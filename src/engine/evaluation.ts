@@ -101,7 +101,8 @@ export class Evaluation {
       const observations: StallObservation[] = [];
       for (const run of judgesCluster ? own : []) {
         observations.push(observeStall(run, context));
-        await this.yielder.after(run.allocations.length / 4);
+        const turn = this.yielder.after(run.allocations.length / 4);
+        if (turn) await turn;
       }
       if (!context.schedulerProblem(cluster.name)) trackSiteStall(observations, context);
       for (const run of own) {
@@ -128,7 +129,8 @@ export class Evaluation {
     this.state.finalFindings.delete(run.key);
     const subject = new JobSubject(run, this.context);
     const before = this.state.findings.of('job', run.key);
-    const { changes, verdicts } = await this.judge(subject, run.key, () => aboutJob(run));
+    const judged = this.judge(subject, run.key, () => aboutJob(run));
+    const { changes, verdicts } = judged instanceof Promise ? await judged : judged;
     const leading = leadingFinding(this.state.findings.of('job', run.key));
     const isFresh = leading && !before.some(({ diagnosis }) => diagnosis === leading.diagnosis);
     const stillHolds = leading && this.keepsRecentFigures && leading.heldAt === this.now;
@@ -138,7 +140,8 @@ export class Evaluation {
       if (leading) extendCause(causes, leading, shares);
       else if (!this.state.sweeps.has(run.key) || run.trials) endCause(causes, changed, this.now);
     }
-    await this.yielder.after(run.allocations.length);
+    const turn = this.yielder.after(run.allocations.length);
+    if (turn) await turn;
   }
 
   private sharesOf(leading: Finding, subject: Subject, verdicts: readonly Verdict[]): Shares | undefined {

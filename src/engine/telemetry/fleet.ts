@@ -95,8 +95,9 @@ function boundsOf(ends: readonly number[], start: number, correction: number, fi
   const latest = earliest + TRACK_MINUTES * MINUTE;
   const within = (time: number): number => Math.min(latest, Math.max(earliest, time));
   // A report of less than a second still counts for one.
-  const bounds = [within(Math.min(Math.round(start + correction), Math.round((ends[0] as number) + correction) - 1))];
-  for (const end of ends) bounds.push(within(Math.round(end + correction)));
+  const bounds = new Array<number>(ends.length + 1);
+  bounds[0] = within(Math.min(Math.round(start + correction), Math.round((ends[0] as number) + correction) - 1));
+  for (let at = 0; at < ends.length; at++) bounds[at + 1] = within(Math.round((ends[at] as number) + correction));
   return bounds;
 }
 
