@@ -1,6 +1,7 @@
 import { highest, lowest, percentile, sorted } from '../../util/statistics.js';
 import { COSTS, type FactGroup } from './fact.js';
-import { type Grid, SERIES, type SeriesName, signalsBehind } from './grid.js';
+import type { Grid } from './grid.js';
+import { SERIES, type SeriesName, signalsBehind } from './series.js';
 
 export interface SeriesView {
   grid: Grid;
@@ -11,7 +12,7 @@ export interface SeriesView {
 export function seriesPercentile({ grid, independent }: SeriesView, name: SeriesName, share: number): number {
   const readings = grid.of(name);
   if (!readings.covered) return Number.NaN;
-  const values = independent ? readings.cells : readings.byMinute;
+  const values = independent ? grid.cellsOf(name) : readings.byMinute;
   if (share === 1) return highest(values);
   readings.ascending ??= sorted(values);
   return percentile(readings.ascending, share);

@@ -54,7 +54,7 @@ class ActivityCache {
   }
 
   /** Copies the column that begins at `start`, for the minutes `from` to `to`, into `cells` from the place `at`. */
-  copy(start: number, from: number, to: number, cells: number[], at: number): void {
+  copy(start: number, from: number, to: number, cells: Float64Array, at: number): void {
     const { values } = this;
     const first = Math.min(to, Math.max(from, this.end - TRACK_MINUTES));
     const last = Math.max(first, Math.min(to, this.end));

@@ -119,7 +119,7 @@ export class Device {
   }
 
   /** Does what `read` does for the minutes `from` to `to`, into places of `values` from `at` on, which must be NaN. */
-  readMinutes(id: SignalId, from: number, to: number, values: number[], at: number): void {
+  readMinutes(id: SignalId, from: number, to: number, values: Float64Array, at: number): void {
     for (const track of this.tracks) track.readMinutes(id, from, to, values, at);
   }
 

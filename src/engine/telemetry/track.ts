@@ -186,7 +186,7 @@ export class Track {
   }
 
   /** Reads a signal's minutes `from` to `to` into those places of `values`, from `at` on, that are still NaN. */
-  readMinutes(id: SignalId, from: number, to: number, values: number[], at: number): void {
+  readMinutes(id: SignalId, from: number, to: number, values: Float64Array, at: number): void {
     const { cells, start } = this;
     const { rowWidth, columns } = this.layout;
     const [column, maximum] = [columns[id] as number, MAXIMUM[id] as number];

@@ -43,13 +43,13 @@ test.each([
       const from = Math.floor(now / 60) - window.back;
       const to = from + window.minutes;
       const minutes = Array.from({ length: window.minutes }, (_, at) => from + at);
-      const [presence, duties] = [unknowns(window.minutes), unknowns(window.minutes)];
+      const [presence, duties] = [0, 1].map(() => Float64Array.from(unknowns(window.minutes)));
       activityOf(device).copy(COLUMN_STARTS.presence, from, to, presence, 0);
       device.readMinutes(DUTY, from, to, duties, 0);
       const work = minutes.map((minute) => readActivity(device, minute).work);
       expect({
-        presence,
-        duties,
+        presence: [...presence],
+        duties: [...duties],
         first: { ...activityOf(device).read(from) },
         peaks: [activityOf(device).highest(COLUMN_STARTS.work, from, to), device.highest(DUTY, from, to)],
         overstates: activityOf(device).isSurelyMeasured(from, to) && work.some(Number.isNaN),

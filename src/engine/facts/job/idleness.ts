@@ -14,6 +14,8 @@ import { lastHour } from './last-hour.js';
 
 /** A little above idle, so that GPUs which hover around that level are not called idle and working at once. */
 const WORKING_LEVEL = 0.05;
+/** A mean cannot be above this unless most of its minutes are at the working level. */
+const SURELY_WORKING = 0.5 + WORKING_LEVEL;
 
 export interface Idleness {
   idle: GridRow[];
@@ -22,10 +24,10 @@ export interface Idleness {
   unmeasured: number;
 }
 
-/** Whether the median of the cells `from` to `to` is at the working level. Counting is quicker than sorting them. */
-function isMostlyWorking(cells: readonly number[], from: number, to: number): boolean {
+/** Whether the median of the cells is at the working level. Counting is quicker than sorting them. */
+function isMostlyWorking(cells: readonly number[]): boolean {
   let lead = 0;
-  for (let at = from; at < to; at++) {
+  for (let at = 0; at < cells.length; at++) {
     if ((cells[at] as number) >= WORKING_LEVEL) lead++;
     else if (!Number.isNaN(cells[at])) lead--;
   }
@@ -33,8 +35,8 @@ function isMostlyWorking(cells: readonly number[], from: number, to: number): bo
 }
 
 export function idleness({ grid, run, independent }: JobView): Idleness {
-  const { rows, minutes } = grid;
-  const { byRow, cells } = grid.of('activity');
+  const { rows } = grid;
+  const { byRow } = grid.of('activity');
   const [idle, working]: [GridRow[], GridRow[]] = [[], []];
   let total = 0;
   let unmeasured = independent ? 0 : Math.max(0, Math.floor(gpusHeld(run)) - rows.length);
@@ -42,7 +44,10 @@ export function idleness({ grid, run, independent }: JobView): Idleness {
     const activity = byRow[position] as number;
     if (Number.isNaN(activity)) unmeasured++;
     else if (activity < IDLE_LEVEL) idle.push(rows[position] as GridRow);
-    else if (activity >= WORKING_LEVEL && isMostlyWorking(cells, position * minutes, (position + 1) * minutes)) {
+    else if (
+      activity > SURELY_WORKING ||
+      (activity >= WORKING_LEVEL && isMostlyWorking(grid.row('activity', position)))
+    ) {
       working.push(rows[position] as GridRow);
       total += activity;
     }

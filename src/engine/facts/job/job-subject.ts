@@ -69,6 +69,7 @@ export interface WindowLimits {
 
 function doubtAbout(allocation: Allocation, window: Interval): string | undefined {
   const { allocations, doubts, doubt, device } = allocation.deviceState;
+  if (allocations.length === 1 && doubts.length === 0 && !allocation.shared) return undefined;
   const own = { from: Math.max(window.from, allocation.from), to: Math.min(window.to, allocation.to) };
   let isShared = allocation.shared === true;
   for (const other of allocations) isShared ||= other.run !== allocation.run && overlap(other, own) >= REAL_OVERLAP;
@@ -166,7 +167,7 @@ export function jobView(
   const isMeasured = grid.hasActivity && rows.length >= NEEDED_COVERAGE * expected;
   if (isMeasured && (isShortRecording || run.trials || withinAllocations(rows, from, to)))
     return new JobView(run, grid, context, grace);
-  const share = knownOf(grid.of('activity').cells).length / (Math.max(expected, rows.length) * minutes);
+  const share = knownOf(grid.cellsOf('activity')).length / (Math.max(expected, rows.length) * minutes);
   const found = share < NEEDED_COVERAGE ? `Only ${formatPercent(share)}` : 'Too little';
   return { withheld: `${found} of the last ${minutes} min has readings of its GPUs' activity; a rule needs 80%.` };
 }

@@ -28,7 +28,7 @@ const openMinutes = (view: JobView): Grid => gridSince(view, view.context.state.
 /** The mean over the job's life: its sealed minutes and those that are still open. */
 export function lifeMean(view: JobView, name: 'busy' | 'efficiency'): number {
   const { totals } = view.run;
-  const cells = knownOf(view.once(openMinutes).of(name).cells);
+  const cells = knownOf(view.once(openMinutes).cellsOf(name));
   const hoursInCell = view.device.share / 60;
   const sealed = name === 'busy' ? totals.busySum : totals.useful;
   return (sealed + sum(cells) * hoursInCell) / (measuredHours(totals) + cells.length * hoursInCell);

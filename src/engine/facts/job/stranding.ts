@@ -24,7 +24,7 @@ function peakUse(view: JobView, resource: HostResource): number {
   const { host } = view.run;
   if (resource === 'memory') return host?.memoryBytes ?? Number.NaN;
   if (!view.grid.of('cpuCoresUsed').covered) return Number.NaN;
-  const lately = sorted(view.once(lastHour).of('cpuCoresUsed').cells).at(-1) ?? 0;
+  const lately = sorted(view.once(lastHour).cellsOf('cpuCoresUsed')).at(-1) ?? 0;
   return Math.max(host?.cores ?? 0, lately * gpusInPlace(view));
 }
 

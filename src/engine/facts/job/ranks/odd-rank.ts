@@ -12,8 +12,9 @@ import {
 } from '../../../../util/statistics.js';
 import { IDLE_LEVEL } from '../../../telemetry/activity.js';
 import type { FactGroup } from '../../fact.js';
-import { type Grid, type GridRow, NEEDED_COVERAGE, type Readings, type SeriesName } from '../../grid.js';
+import { type Grid, type GridRow, NEEDED_COVERAGE, type Readings } from '../../grid.js';
 import { hardwareProblem } from '../../hardware-faults.js';
+import type { SeriesName } from '../../series.js';
 import { isCoupled } from '../about.js';
 import { jobFact as fact, factFrom, gpuNames, type JobView } from '../job-view.js';
 
@@ -42,7 +43,7 @@ interface OddRank {
 const likenessOf = (a: number, b: number): number => (a === b ? 1 : Math.min(a, b) / Math.max(a, b));
 
 function meanRow(grid: Grid, series: SeriesName, positions: readonly number[]): number[] {
-  const { cells } = grid.of(series);
+  const cells = grid.cellsOf(series);
   const [means, column] = [unknowns(grid.minutes), unknowns(positions.length)];
   for (let minute = 0; minute < grid.minutes; minute++) {
     for (let at = 0; at < positions.length; at++)

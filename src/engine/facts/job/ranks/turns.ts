@@ -160,9 +160,8 @@ function turns(view: JobView): Turns | undefined {
     return undefined;
   const reportSeconds = view.device.info.reportSeconds ?? MINUTE;
   const hour = view.once(lastHour);
-  const cells = hour.cellsOf('busy');
   const minutes: number[][] = [];
-  for (let at = 0; at < cells.length; at += hour.minutes) minutes.push(cells.slice(at, at + hour.minutes));
+  for (let position = 0; position < hour.rows.length; position++) minutes.push(hour.row('busy', position));
   const slow = turnsIn(minutes, MINUTE, reportSeconds);
   if (slow?.isClear) return slow;
 
@@ -174,8 +173,10 @@ function turns(view: JobView): Turns | undefined {
 }
 
 function worksEveryMinute({ grid }: JobView): boolean {
-  const { cells, byMinute } = grid.of('busy');
-  return cells.every((busy, at) => !(busy < IDLE_LEVEL && (byMinute[at % grid.minutes] as number) >= IDLE_LEVEL));
+  const { byMinute } = grid.of('busy');
+  return grid
+    .cellsOf('busy')
+    .every((busy, at) => !(busy < IDLE_LEVEL && (byMinute[at % grid.minutes] as number) >= IDLE_LEVEL));
 }
 
 const turn = factFrom(turns);
