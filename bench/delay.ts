@@ -11,8 +11,9 @@ import { AGENT_TOKEN, serviceConfig, serviceEnv } from './fleet/gpu-waste.js';
 import { type Onset, TurningSite, WASTES } from './fleet/onsets.js';
 import { directChannel, startReceivers } from './fleet/receivers.js';
 import { builtProgram } from './shared/built.js';
+import { freePort } from './shared/free-port.js';
 import { positiveInteger } from './shared/options.js';
-import { freePort, hardware, Program, scratchFolder } from './shared/processes.js';
+import { hardware, Program, scratchFolder } from './shared/processes.js';
 import { builtRelease, RELEASE } from './shared/release.js';
 
 const HISTORY_MINUTES = 40;

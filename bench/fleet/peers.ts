@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { freePort, Program, withTsx } from '../shared/processes.js';
+import { freePort } from '../shared/free-port.js';
+import { Program, withTsx } from '../shared/processes.js';
 import { peerRules } from './peer-rules.js';
 import { type Flagged, REPORT_SECONDS } from './site.js';
 import type { Setting, System } from './system.js';

@@ -2,7 +2,8 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Signals } from '../../src/engine/telemetry/signals.js';
 import { FIELDS, type Site } from '../fleet/site.js';
-import { freePort, Program } from '../shared/processes.js';
+import { freePort } from '../shared/free-port.js';
+import { Program } from '../shared/processes.js';
 import { RemoteWriter } from '../shared/remote-write.js';
 
 export interface Scraping {

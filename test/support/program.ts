@@ -1,11 +1,11 @@
 import { spawnSync } from 'node:child_process';
-import { randomInt } from 'node:crypto';
 import { existsSync, mkdtempSync, rmSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { afterEachFile } from './cleanup.js';
+
+export { freePort } from '../../bench/shared/free-port.js';
 
 export const projectFile = (path = '') => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 export const builtProgram = projectFile(`${process.env.GPU_WASTE_DIST ?? 'dist'}/cli/main.js`);
@@ -36,16 +36,4 @@ afterEachFile(() => {
 export function tempFolder() {
   folders.push(mkdtempSync(join(tmpdir(), 'gpu-waste-')));
   return folders.at(-1)!;
-}
-
-let lastPort = randomInt(11_000, 30_000);
-
-/** Below the range that the kernel hands out, where any socket might take the port before its server has started. */
-export async function freePort(): Promise<number> {
-  const port = ++lastPort;
-  const server = createServer();
-  const isFree = await new Promise((resolve) =>
-    server.once('error', () => resolve(false)).listen(port, '127.0.0.1', () => server.close(() => resolve(true))),
-  );
-  return isFree ? port : freePort();
 }
