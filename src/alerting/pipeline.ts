@@ -10,6 +10,7 @@ import { type AlertingContext, WarnOnChange } from './context.js';
 import { showLinkRequest, tellOncall } from './dispatch/notes.js';
 import { dispatchToOncall } from './dispatch/oncall.js';
 import { refreshExemptions } from './exemptions/stored.js';
+import { summariseChangedJobs } from './groups/changed-jobs.js';
 import type { LiveFleet } from './leader.js';
 import { type LeaderCommand, mailbox, replies } from './mailbox.js';
 import { Transaction } from './outbox/transaction.js';
@@ -70,12 +71,13 @@ export class AlertPipeline {
   async plan(now: number, evaluated: readonly FindingChange[]): Promise<Change[]> {
     const { leader, grouping, archive, owners, oncall } = this.stages;
     const changes = [...evaluated, ...(await this.findingsToRegroup(now))];
-    await archive.recall(grouping.workloadsAffectedBy(changes));
+    const jobs = await summariseChangedJobs(leader.core, changes);
+    await archive.recall(grouping.workloadsAffectedBy(changes, jobs));
     return this.transaction.handOver(() => {
-      for (const group of grouping.apply(changes, now)) owners.invalidate(group);
+      for (const group of grouping.apply(changes, jobs, now)) owners.invalidate(group);
       for (const workload of this.stages.profiler.takeJudged())
         for (const group of leader.groups.by('workload', workload)) owners.decideSoon(group.id);
-      oncall.apply(changes, now);
+      oncall.apply(changes, jobs, now);
       dispatchToOncall(leader, oncall, now);
       archive.archiveFinished(now, (group) => owners.isInUse(group));
     });

@@ -6,6 +6,7 @@ import { UnreachedOwners, unreachedListings } from './dispatch/notes.js';
 import { OwnerDispatcher, type OwnerStages } from './dispatch/owners.js';
 import { refreshExemptions } from './exemptions/stored.js';
 import { Archive, archivedKeys } from './groups/archive.js';
+import { summariseChangedJobs } from './groups/changed-jobs.js';
 import { alertGroups, memberships } from './groups/group.js';
 import { AlertGroups } from './groups/groups.js';
 import { oncallAlerts } from './groups/oncall-alerts.js';
@@ -74,9 +75,10 @@ export async function loadStages(
 
   await refreshExemptions(context.config, context.records, context.clock.now());
   const open = (await core.openFindings()).map((finding): FindingChange => ({ kind: 'updated', finding }));
-  await archive.recall(grouping.workloadsAffectedBy(open));
-  grouping.restore(open, context.clock.now());
-  oncall.restore(open, context.clock.now());
+  const jobs = await summariseChangedJobs(core, open);
+  await archive.recall(grouping.workloadsAffectedBy(open, jobs));
+  grouping.restore(open, jobs, context.clock.now());
+  oncall.restore(open, jobs, context.clock.now());
 
   const ownerStages = {
     grouping,

@@ -5,6 +5,7 @@ import { idOf } from '../ids.js';
 import type { Leader } from '../leader.js';
 import type { CachedTable } from '../outbox/transaction.js';
 import { isExempt } from '../policy/decide.js';
+import type { ChangedJobs } from './changed-jobs.js';
 import type { OncallGroup } from './group.js';
 import { MultiMap } from './multi-map.js';
 import {
@@ -50,18 +51,18 @@ export class OncallGrouping {
   }
 
   /** A new leader resolves the alerts whose finding or escalated group has gone, and groups the open findings again. */
-  restore(open: readonly FindingChange[], now: number): void {
+  restore(open: readonly FindingChange[], jobs: ChangedJobs, now: number): void {
     const escalations = this.leader.groups.allForOwners().map(({ id }) => escalationKey(id));
     const live = new Set([...open.map(({ finding }) => findingAlertKey(finding)), ...escalations]);
     for (const key of [...this.alerts.rows.keys()]) if (!live.has(key)) this.resolve(key, now);
-    this.apply(open, now);
+    this.apply(open, jobs, now);
   }
 
-  apply(changes: readonly FindingChange[], now: number): void {
-    const { core, config, mode } = this.leader;
+  apply(changes: readonly FindingChange[], jobs: ChangedJobs, now: number): void {
+    const { config, mode } = this.leader;
     for (const { kind, finding } of changes) {
       if (!isForOncall(finding)) continue;
-      const job = finding.scope === 'job' ? core.jobSummary(finding.subject) : undefined;
+      const job = finding.scope === 'job' ? jobs.get(finding.subject) : undefined;
       const isOpen = kind !== 'closed' && !finding.closed && finding.hiddenBy === undefined;
       if (isOpen && !isExempt({ config, mode, now, receiver: 'oncall', job, rule: finding.rule }))
         this.raise(alertOfFinding(finding, job), now);

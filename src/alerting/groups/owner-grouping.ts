@@ -7,6 +7,7 @@ import { idOf } from '../ids.js';
 import type { Leader } from '../leader.js';
 import type { CachedTable } from '../outbox/transaction.js';
 import { isExempt } from '../policy/decide.js';
+import type { ChangedJobs } from './changed-jobs.js';
 import { departures, isUrgent, type Lead, type OwnerGroup, suppressionOf } from './group.js';
 import { MultiMap } from './multi-map.js';
 
@@ -61,7 +62,7 @@ export class OwnerGrouping {
   }
 
   /** The workloads in which these changes may reopen a resolved group. */
-  workloadsAffectedBy(changes: readonly FindingChange[]): Set<string> {
+  workloadsAffectedBy(changes: readonly FindingChange[], jobs: ChangedJobs): Set<string> {
     const workloads = new Set<string>();
     for (const { kind, finding } of changes) {
       if (!isForOwner(finding)) continue;
@@ -69,28 +70,28 @@ export class OwnerGrouping {
       const shown = [finding, ...this.findingsOfJob.get(finding.subject)].filter(({ hiddenBy }) => !hiddenBy);
       const staysInGroup = !finding.hiddenBy && shown.every(({ rule }) => rule === lead?.finding.rule);
       if (kind === 'updated' && staysInGroup) continue;
-      const workload = (lead?.job ?? this.leader.core.jobSummary(finding.subject))?.workload;
+      const workload = (lead?.job ?? jobs.get(finding.subject))?.workload;
       if (workload !== undefined) workloads.add(workload);
     }
     return workloads;
   }
 
   /** A new leader groups the open findings again, because the exemptions may have changed since they were stored. */
-  restore(open: readonly FindingChange[], now: number): void {
-    this.apply(open, now);
+  restore(open: readonly FindingChange[], jobs: ChangedJobs, now: number): void {
+    this.apply(open, jobs, now);
     for (const key of [...this.memberships.rows.keys()])
-      if (this.findingsOfJob.get(key).size === 0) this.leave(key, 'ended', now);
+      if (this.findingsOfJob.get(key).size === 0) this.leave(key, this.leader.core.jobSummary(key), 'ended', now);
   }
 
   /** Returns the groups that changed. */
-  apply(changes: readonly FindingChange[], now: number): Set<OwnerGroup> {
+  apply(changes: readonly FindingChange[], jobs: ChangedJobs, now: number): Set<OwnerGroup> {
     // For each job that changed, the leading one of its findings that have just closed.
-    const jobs = new Map<string, { closed?: Finding; forNextRun?: Finding }>();
+    const closedOfJob = new Map<string, { closed?: Finding; forNextRun?: Finding }>();
     for (const { kind, finding } of changes) {
       if (!isForOwner(finding)) continue;
       const { subject, key, closed, hiddenBy, openedAt, rank } = finding;
-      const leading = jobs.get(subject) ?? {};
-      jobs.set(subject, leading);
+      const leading = closedOfJob.get(subject) ?? {};
+      closedOfJob.set(subject, leading);
       for (const old of this.findingsOfJob.get(subject)) if (old.key === key) this.findingsOfJob.delete(subject, old);
       if (kind !== 'closed' && !closed) this.findingsOfJob.add(subject, finding);
       else if (hiddenBy === undefined) {
@@ -99,11 +100,11 @@ export class OwnerGrouping {
         if (rank < (leading[role]?.rank ?? Infinity)) leading[role] = finding;
       }
     }
-    const changed = [...jobs].flatMap(([key, { closed, forNextRun }]) => {
-      const job = this.leader.core.jobSummary(key);
+    const changed = [...closedOfJob].flatMap(([key, { closed, forNextRun }]) => {
+      const job = jobs.get(key);
       const [finding] = job ? this.findingsToTell(job) : [];
       if (job && finding) return [this.groupOf(key), this.place(job, finding, now, closed)];
-      const left = this.leave(key, closed?.closed?.outcome ?? 'withdrawn', now, closed?.closed?.because);
+      const left = this.leave(key, job, closed?.closed?.outcome ?? 'withdrawn', now, closed?.closed?.because);
       return job && forNextRun && !this.isExempt(job, forNextRun) ? [left, this.advise(job, forNextRun, now)] : [left];
     });
     return new Set(changed.filter((group) => group !== undefined));
@@ -132,7 +133,12 @@ export class OwnerGrouping {
     const hasChanged = former && old && old.rule !== finding.rule;
     const moves = hasChanged && (this.jobsOfGroup.get(former.id).size > 1 || isUrgent(old) || isUrgent(finding));
     if (moves)
-      this.leave(job.key, (isUrgent(old) && closed?.rule === old.rule && closed.closed?.outcome) || 'withdrawn', now);
+      this.leave(
+        job.key,
+        job,
+        (isUrgent(old) && closed?.rule === old.rule && closed.closed?.outcome) || 'withdrawn',
+        now,
+      );
     const group = former && !moves ? former : this.join(job, finding, now);
     const { lead, history } = group;
     this.leader.groups.update(group, {
@@ -178,13 +184,18 @@ export class OwnerGrouping {
     return group;
   }
 
-  private leave(jobKey: string, outcome: FindingOutcome, now: number, because?: string): OwnerGroup | undefined {
-    const { core, groups, transaction } = this.leader;
+  private leave(
+    jobKey: string,
+    job: JobSummary | undefined,
+    outcome: FindingOutcome,
+    now: number,
+    because?: string,
+  ): OwnerGroup | undefined {
+    const { groups, transaction } = this.leader;
     const group = this.groupOf(jobKey);
     this.memberships.delete(jobKey);
     if (!group) return undefined;
     const { id: groupId, lead, history } = group;
-    const job = core.jobSummary(jobKey);
     this.jobsOfGroup.delete(groupId, jobKey);
     const departure = { groupId, rule: lead.finding.rule, at: now, outcome, suppression: suppressionOf(group) };
     transaction.add(departures.put(jobKey, departure));
@@ -201,7 +212,7 @@ export class OwnerGrouping {
   /** Makes a group of advice that was found as a job ended. It is resolved from the start, and is sent all the same. */
   private advise(job: JobSummary, finding: Finding, now: number): OwnerGroup {
     const group = this.place(job, finding, now);
-    this.leave(job.key, finding.closed?.outcome ?? 'ended', now);
+    this.leave(job.key, job, finding.closed?.outcome ?? 'ended', now);
     if (group.resolution) this.leader.groups.update(group, { forNextRun: true });
     return group;
   }
