@@ -12,6 +12,7 @@ import {
   type Part,
   SLICES,
   sliceKey,
+  type Update,
   updateKey,
   updates,
   VERSION_KEY,
@@ -26,6 +27,14 @@ const MOST_PASSES = 64;
 
 function* inGroups<T>(items: readonly T[], size: number): Iterable<T[]> {
   for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
+}
+
+/** Thousands of changes in one record would take seconds to pack. There is always one, since it renews the list of clusters. */
+function* inUpdates(jobs: readonly JobSummary[], findings: readonly FindingChange[]): Iterable<Update> {
+  for (let start = 0; start < Math.max(1, jobs.length, findings.length); start += ITEMS_IN_SLICE) {
+    const end = start + ITEMS_IN_SLICE;
+    yield { jobs: jobs.slice(start, end), findings: findings.slice(start, end) };
+  }
 }
 
 /** Publishes the leader's view of the fleet for the followers, as changes for the leader's next commit. */
@@ -79,18 +88,23 @@ export class Publisher {
 
   /** Publishes only the jobs that started, ended or had a finding change, since each summary reads an hour of data. */
   async update(fleet: FleetView, findings: readonly FindingChange[]): Promise<Change[]> {
-    if (!this.version) return this.full(fleet);
+    const { version } = this;
+    if (!version) return this.full(fleet);
     const touched = new Set(findings.map(({ finding }) => finding.subject));
     const hasChanged = (key: string, isRunning: boolean): boolean =>
       touched.has(key) || this.published.get(key) !== isRunning;
     const running = this.markPublished(await fleet.runningJobs((_, key) => hasChanged(key, true)), true);
     const ended = this.markPublished(await fleet.justEndedJobs((_, key) => hasChanged(key, false)), false);
-    const key = updateKey(this.version.id, ++this.version.updates);
-    this.stored.push(key);
+    const writes = new StagedWrites(this.records, this.lease);
+    for (const update of inUpdates([...running, ...ended], findings)) {
+      const key = updateKey(version.id, ++version.updates);
+      this.stored.push(key);
+      await writes.add(updates.put(key, update));
+    }
     return [
-      updates.put(key, { jobs: [...running, ...ended], findings }),
+      ...writes.takeRest(),
       clusterLists.put(CLUSTERS_KEY, await fleet.clusters()),
-      versions.put(VERSION_KEY, this.version),
+      versions.put(VERSION_KEY, version),
     ];
   }
 

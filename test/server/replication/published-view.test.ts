@@ -95,3 +95,20 @@ test('a large view is read only once it is whole, and the next leader deletes a 
   expect(await new PublishedView(records).runningJobs()).toHaveLength(2000);
   expect((await storedKeys()).filter((key) => abandoned.includes(key))).toEqual([]);
 });
+
+test('a large update is mostly written ahead of its commit, and is read only once it is whole', async () => {
+  const [fleet, records] = [new ScriptedFleet({ now: () => MONDAY_NOON }), new MemoryRecords()];
+  const [publisher, follower] = [new Publisher(records), new PublishedView(records)];
+  const counts = async () => [(await follower.runningJobs()).length, (await follower.openFindings()).length];
+  await records.commit(await publisher.full(fleet));
+  for (let id = 0; id < 1000; id++) fleet.open(fleet.jobOf(fleet.waste(String(id))), 'hung-job');
+
+  const rest = await publisher.update(fleet, fleet.changes);
+  expect(Buffer.concat(rest.map(({ value }) => value)).length).toBeLessThan(300_000);
+  expect(await counts()).toEqual([0, 0]);
+  await records.commit(rest);
+  expect(await counts()).toEqual([1000, 2000]);
+
+  await records.commit(await publisher.full(fleet));
+  expect([...(await new Table('view').all(records, { prefix: 'of/' })).keys()].join()).not.toContain('update');
+});
