@@ -57,6 +57,8 @@ interface Result extends ReturnType<Meter['read']>, Acks {
   system: string;
   /** The share of `cores` that is the first program's: gpu-waste's leader, or a peer's server. */
   leaderCores: number;
+  /** If so, `leaderCores` is not a leader's, and the other figures include a second start. */
+  lostItsLeader: boolean;
   deliveredShare: number;
   failed: number;
   slowestAnswer: number;
@@ -166,6 +168,7 @@ for (const [at, { system, usage }] of measured.entries()) {
     system: system.name,
     ...usage,
     ...acks[at],
+    lostItsLeader: (await system.hasKeptItsLeader?.()) === false,
     deliveredShare: delivered / ((site.nodes.length * options.seconds) / REPORT_SECONDS),
     failed,
     slowestAnswer: slowest,
@@ -175,7 +178,6 @@ for (const [at, { system, usage }] of measured.entries()) {
     jobsFlagged: new Set(findings.map(({ id }) => id)).size,
   });
 }
-if (options.profile) for (const { programs } of systems) await programs[0]?.stop();
 
 const rounded = (value: number, digits = 0): number | string => (value ? Number(value.toFixed(digits)) : '');
 const rowOf = (result: Result): object => ({
@@ -197,10 +199,12 @@ else {
   console.log(`${shape.gpus} GPUs, ${shape.jobs} jobs, ${options.seconds} s; ${hardware()}`);
   console.table(Object.fromEntries(results.map((result) => [result.system, rowOf(result)])));
 }
-const unsound = results.filter((result) => result.missed.length > 0 || result.failed > 0);
-for (const { system, failed, missed } of unsound) {
+const unsound = results.filter((result) => result.missed.length > 0 || result.failed > 0 || result.lostItsLeader);
+for (const { system, failed, missed, lostItsLeader } of unsound) {
+  if (lostItsLeader) console.error(`${system} lost its leader during the run`);
   const failures = JSON.stringify(counts[system]?.failures);
   console.error(`${system} refused ${failed} reports ${failures}, and missed ${JSON.stringify(missed.slice(0, 10))}`);
   for (const { output } of systems.find(({ name }) => name === system)?.programs ?? []) console.error(output);
 }
+if (options.profile) for (const { programs } of systems) await programs[0]?.stop();
 process.exit(unsound.length > 0 ? 1 : 0);

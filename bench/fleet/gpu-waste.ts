@@ -26,6 +26,11 @@ export async function findingsAt(url: string): Promise<Flagged[]> {
   return found;
 }
 
+async function isInFirstTerm(url: string): Promise<boolean> {
+  const lines = (await (await fetch(`${url}/metrics`)).text()).split('\n');
+  return lines.includes('gpu_waste_leader 1') && lines.includes('gpu_waste_leader_terms_total 1');
+}
+
 /** Release 1.0.0 takes this config and this environment too. */
 export const serviceConfig = (folder: string, port: number, slackPort: number) => ({
   listen: `127.0.0.1:${port}`,
@@ -83,5 +88,6 @@ export async function startGpuWaste(store: StoreKind, feed: Feed, setting: Setti
     programs,
     timeCommand: (owner) => timeCommand(config.slack.listen, receivers, owner),
     findings: () => findingsAt(`http://${config.listen}`),
+    hasKeptItsLeader: () => isInFirstTerm(`http://${config.listen}`),
   };
 }

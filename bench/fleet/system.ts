@@ -23,4 +23,6 @@ export interface System {
   findings(): Promise<Flagged[]>;
   /** Resolves to the milliseconds until an owner's Slack command is acknowledged. Only gpu-waste takes commands. */
   timeCommand?(owner: number): Promise<number>;
+  /** Whether the first program has led from its start until now. Only gpu-waste elects a leader. */
+  hasKeptItsLeader?(): Promise<boolean>;
 }
